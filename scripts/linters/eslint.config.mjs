@@ -6,4 +6,6 @@ export default [
   js.configs.recommended,
   { files: ["src/**"], languageOptions: { globals: globals.browser } },
   { ignores: ["src/**"], languageOptions: { globals: globals.node } },
+  // Parts of these tests run in the page.
+  { files: ["tests/web/**"], languageOptions: { globals: globals.browser } },
 ];

@@ -10,6 +10,7 @@ mod observe;
 mod problem;
 mod routes;
 mod spec;
+mod web;
 
 use std::sync::Arc;
 
@@ -57,6 +58,7 @@ fn router(app: App) -> Router {
     Router::from(routes::all())
         .merge(compat::routes())
         .merge(docs)
+        .merge(web::routes())
         .fallback(unknown_route)
         .method_not_allowed_fallback(wrong_method)
         .layer(DefaultBodyLimit::max(app.limits.request_bytes))
