@@ -29,3 +29,13 @@ pub fn installed(group: &str, pins: &[&str], install: impl FnOnce(&Path)) -> Pat
     }
     folder
 }
+
+/// Node, with the packages that `tests/{group}` pins.
+pub fn node(group: &str) -> Command {
+    let folder = installed(group, &["package.json", "package-lock.json"], |folder| {
+        run(Command::new("npm").args(["ci", "--ignore-scripts", "--no-audit", "--no-fund"]).current_dir(folder));
+    });
+    let mut node = Command::new("node");
+    node.env("NODE_PATH", folder.join("node_modules"));
+    node
+}

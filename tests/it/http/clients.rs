@@ -7,7 +7,7 @@ use std::{
 
 use super::ENOUGH;
 use crate::{
-    install::{installed, run},
+    install::{installed, node, run},
     server::{Server, id, setting},
 };
 
@@ -21,15 +21,6 @@ fn python() -> Command {
         run(Command::new("python3").args(["-m", "venv", "--clear", "venv"]).current_dir(folder));
         run(python(folder).args(["-m", "pip", "install", "--requirement", "requirements.txt"]).current_dir(folder));
     }))
-}
-
-fn node() -> Command {
-    let folder = installed("clients", &["package.json", "package-lock.json"], |folder| {
-        run(Command::new("npm").args(["ci", "--ignore-scripts", "--no-audit", "--no-fund"]).current_dir(folder));
-    });
-    let mut node = Command::new("node");
-    node.env("NODE_PATH", folder.join("node_modules"));
-    node
 }
 
 fn check(mut interpreter: Command, script: &str) {
@@ -52,7 +43,7 @@ fn deepl_for_python_works() {
 
 #[test]
 fn deepl_for_node_works() {
-    check(node(), "deepl_node.cjs");
+    check(node("clients"), "deepl_node.cjs");
 }
 
 #[test]
