@@ -20,8 +20,6 @@ macro_rules! assets {
 }
 
 const ASSETS: &[Asset] = assets! {
-    "base.css": CSS,
-    "parts.css": CSS,
     "icon.svg": SVG,
     "lib/api.js": JS,
     "lib/dialog.js": JS,
@@ -50,6 +48,13 @@ const ASSETS: &[Asset] = assets! {
     "parts/scenario.js": JS,
     "parts/toasts.js": JS,
     "parts/upload.js": JS,
+    "styles/base.css": CSS,
+    "styles/domain.css": CSS,
+    "styles/job.css": CSS,
+    "styles/layout.css": CSS,
+    "styles/report.css": CSS,
+    "styles/states.css": CSS,
+    "styles/translate.css": CSS,
     "views/domain.js": JS,
     "views/domains.js": JS,
     "views/glossary.js": JS,

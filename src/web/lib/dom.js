@@ -35,7 +35,7 @@ function nodes(child) {
 }
 
 /**
- * Replaces an element's content. If that held the focus, the control with the same id gets it, or else the element.
+ * Replaces an element's content. If that held the focus, the same control in the new content gets it, or else the element.
  * @type {(element: HTMLElement, ...children: Child[]) => void}
  */
 export function fill(element, ...children) {
@@ -43,9 +43,14 @@ export function fill(element, ...children) {
   element.replaceChildren();
   build(element, {}, children);
   if (!focused || focused === element) return;
-  const heir = document.getElementById(focused.id) ?? element;
-  if (heir === element) element.tabIndex = -1;
+  const heir = successor(focused, element) ?? Object.assign(element, { tabIndex: -1 });
   heir.focus({ preventScroll: true });
+}
+
+/** @type {(control: Element, within: HTMLElement) => HTMLElement | null} By its id, or a link by its address. */
+function successor(control, within) {
+  const address = control.getAttribute("href");
+  return address ? within.querySelector(`a[href="${CSS.escape(address)}"]`) : document.getElementById(control.id);
 }
 
 /**

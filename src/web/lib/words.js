@@ -65,7 +65,7 @@ export function drops(dropped) {
 
 /** @param {number} seconds */
 export function duration(seconds) {
-  if (seconds < 90) return count(Math.ceil(seconds), "second");
+  if (seconds < 60) return count(Math.ceil(seconds), "second");
   return seconds < 90 * 60 ? count(Math.round(seconds / 60), "minute") : count(Math.round(seconds / 360) / 10, "hour");
 }
 
@@ -74,6 +74,9 @@ export const moment = (timestamp) => MOMENTS.format(new Date(timestamp));
 
 /** @param {string} id Ids are in order of time, so it is their ends that differ. */
 export const versionName = (id) => `Version ${id.slice(-6)}`;
+
+/** @param {boolean} passed */
+export const gateWords = (passed) => (passed ? "Passed the gate" : "Did not pass the gate");
 
 /** @param {string} detail The API's start with a small letter, and have no full stop. */
 export const sentence = (detail) => detail.replace(/^[a-z]/, (first) => first.toUpperCase()).replace(/[^.?]$/, "$&.");

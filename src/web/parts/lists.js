@@ -3,7 +3,7 @@
 import * as api from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { links } from "../lib/links.js";
-import { corpusLanguage, drops, moment, pairNames, sentences, versionName } from "../lib/words.js";
+import { corpusLanguage, drops, gateWords, moment, pairNames, sentences, versionName } from "../lib/words.js";
 import { action } from "./controls.js";
 import { deleted } from "./deletion.js";
 import { badge, item, itemList } from "./layout.js";
@@ -45,17 +45,14 @@ function versionItem({ id, serves, active_for, created_at, report }) {
   return item(
     [versionName(id), active_for.length > 0 && badge("Active", "good"), badge(gateWords(passed), passed ? "" : "warn")],
     `${pairNames(serves)}, ${moment(created_at)}`,
-    h("a", { id: `report-${id}`, class: "button", href: links.version(id) }, "Read the report"),
+    h("a", { class: "button", href: links.version(id) }, "Read the report"),
   );
 }
-
-/** @param {boolean} passed */
-export const gateWords = (passed) => (passed ? "Passed the gate" : "Did not pass the gate");
 
 /** @param {Job[]} jobs */
 export function jobList(jobs) {
   /** @param {Job} job */
-  const link = (job) => h("a", { id: job.id, href: links.job(job.id) }, moment(job.created_at));
+  const link = (job) => h("a", { href: links.job(job.id) }, moment(job.created_at));
   return itemList(
     "Jobs",
     jobs.map((job) => item([link(job), stateBadge(job)], pairNames(job.scenarios))),

@@ -13,7 +13,10 @@ const WORDING = {
   ],
   overloaded: ["The server is busy", "It has more to translate than it can take just now."],
   memory_busy: ["The server is busy", "A job or other translations hold the memory that this needs."],
-  model_unavailable: ["There is no model for these languages"],
+  model_unavailable: [
+    "There is no model for these languages",
+    "The server could not download one that works. Choose other languages, or try again later.",
+  ],
   model_missing: ["This version's model is gone"],
   not_primary: ["This server only translates", "It is a replica. To change domains, open the primary server's page."],
   missing_key: ["This server needs a key", "Try again to enter one."],
@@ -29,8 +32,8 @@ const WORDING = {
 };
 
 /** @param {unknown} error */
-export function explain(error) {
-  const [title, advice] = (error instanceof Problem && WORDING[error.code]) || ["That did not work"];
+export function explain(error, otherwise = "That did not work") {
+  const [title, advice] = (error instanceof Problem && WORDING[error.code]) || [otherwise];
   return { title, advice: advice ?? sentence(error instanceof Error ? error.message : String(error)) };
 }
 

@@ -52,7 +52,7 @@ function choice({ active_version, needs_wider_key, pinned }, goal, refresh) {
 function jobForm(goal) {
   /** @type {[string, string][]} */
   const budgets = BUDGET_SECONDS.map((seconds) => [`${seconds}`, `Up to ${duration(seconds)}`]);
-  const budget = select([["", "The server's default"], ...budgets]);
+  const budget = select([["", "The default"], ...budgets]);
   budget.id = `budget-${goal.pair}`;
   const start = async () => {
     location.hash = links.job((await api.startJob(goal, Number(budget.value) || undefined)).id);

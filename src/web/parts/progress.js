@@ -3,12 +3,15 @@
 import * as api from "../lib/api.js";
 import { confirmed } from "../lib/dialog.js";
 import { fill, h, setText } from "../lib/dom.js";
+import { links } from "../lib/links.js";
 import { patiently } from "../lib/patience.js";
+import { nullIf } from "../lib/problem.js";
 import { duration, pairNames, sentence } from "../lib/words.js";
 import { lossChart } from "./chart.js";
 import { action } from "./controls.js";
 import { badge } from "./layout.js";
 import { problemNotice } from "./notices.js";
+import { verdictNotice } from "./report.js";
 
 /** A recipe may skip or repeat the stages that make examples, so they share a step. */
 const STEPS = ["Planning", "Making examples", "Training", "Evaluating"];
@@ -36,7 +39,7 @@ const STATES = {
 /** @param {Job} job */
 export const stateBadge = ({ state }) => badge(STATES[state][0], STATES[state][1]);
 
-/** @type {(job: Job, signal: AbortSignal, onEnd: (job: Job) => Promise<void>) => HTMLElement} */
+/** @type {(job: Job, signal: AbortSignal, onEnd?: Refresh) => HTMLElement} */
 export function liveJob(job, signal, onEnd) {
   const { card, update } = jobCard(job);
   const trouble = card.appendChild(h("div", { role: "status" }));
@@ -49,9 +52,18 @@ export function liveJob(job, signal, onEnd) {
   };
   update(job);
   patiently(() => api.followJob(job.id, signal, onChange), signal, report)
+    .then(async ({ versions }) => trouble.before(...(await Promise.all(versions.map(result))).flat()))
     .then(onEnd)
     .catch(report);
   return card;
+}
+
+/** @type {(id: string) => Promise<HTMLElement[]>} The gate's verdicts on a version, unless it has been deleted. */
+async function result(id) {
+  const version = await api.version(id).catch(nullIf("unknown_version"));
+  if (!version) return [];
+  const link = h("a", { class: "button", href: links.version(id) }, "Read the report");
+  return [...version.report.goals.map((goal) => verdictNotice(goal.verdict)), h("div", {}, link)];
 }
 
 /** @param {Job} job It is changed in place, so that the focus and the live region survive each event. */
@@ -59,6 +71,7 @@ function jobCard(job) {
   const [state, chart, left] = [h("span"), h("div"), h("span", { class: "muted figures" })];
   const steps = STEPS.map((step) => h("li", {}, step));
   const bar = h("progress", { max: 1, "aria-label": "Progress" });
+  const gauges = h("div", { class: "stack" }, h("ol", { class: "steps" }, steps), bar);
   const doing = h("p", { role: "status" });
   const cancel = action("Cancel the job", () => cancelJob(job));
   const card = h(
@@ -70,21 +83,20 @@ function jobCard(job) {
       h("div", { class: "row" }, h("h2", {}, `Learning ${pairNames(job.scenarios)}`), state),
       cancel,
     ),
-    h("ol", { class: "steps" }, steps),
-    bar,
+    gauges,
     h("div", { class: "row spread" }, doing, left),
     chart,
   );
   /** @param {Job} now */
   const update = (now) => {
     const stage = now.state === "running" ? STAGES[now.stage ?? ""] : undefined;
-    markSteps(steps, now.state === "succeeded" ? STEPS.length : (stage?.[0] ?? -1));
+    markSteps(steps, stage?.[0] ?? -1);
     fill(state, stateBadge(now));
     setText(doing, now.error ? sentence(now.error) : (stage?.[1] ?? STATES[now.state][2]));
     setText(left, now.eta_seconds ? `About ${duration(now.eta_seconds)} left` : "");
     bar.value = now.progress;
-    cancel.hidden = !api.isUnfinished(now);
-    if (now.loss_curve.length) fill(chart, lossChart(now.loss_curve));
+    cancel.hidden = gauges.hidden = !api.isUnfinished(now);
+    fill(chart, lossChart(now.loss_curve));
   };
   return { card, update };
 }

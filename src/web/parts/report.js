@@ -1,7 +1,7 @@
 // What a version's report says about one domain and pair.
 
 import { h } from "../lib/dom.js";
-import { language, sides } from "../lib/words.js";
+import { gateWords, language, sides } from "../lib/words.js";
 import { empty, section } from "./layout.js";
 import { marked } from "./marked.js";
 
@@ -31,6 +31,11 @@ function measures(pair) {
       sign: -1,
     },
   ];
+}
+
+/** @param {Verdict} verdict */
+export function verdictNotice({ passed, reason }) {
+  return h("p", { class: `notice ${passed ? "good" : "warn"}` }, h("strong", {}, gateWords(passed)), reason);
 }
 
 /** @param {GoalReport} goal */

@@ -24,7 +24,7 @@ export function uploader(domain, languages, pair, refresh) {
     const query = { ...options(), pair };
     for (const file of files) {
       const place = outcomes.appendChild(h("div", {}, outcome("busy", file.name, "Reading…")));
-      queue = queue.then(async () => fill(place, await api.upload(domain, file, query).then(kept, refused(file))));
+      queue = queue.then(async () => fill(place, await upload(domain, file, query)));
     }
     queue = queue.then(refresh).catch(showFailure);
   };
@@ -54,7 +54,7 @@ function dropZone(take) {
     "div",
     { class: "drop" },
     h("strong", {}, "Drop files here"),
-    h("p", { class: "muted small" }, "Text, Word, PDF, HTML, Markdown, CSV, TMX or XLIFF, or a zip of them"),
+    h("p", { class: "muted small" }, "Text, Word, PDF, HTML, Markdown, CSV, TMX, XLIFF or zip"),
     filePicker("Choose files", take, true),
   );
   zone.addEventListener("dragover", () => zone.classList.add("over"));
@@ -66,22 +66,34 @@ function dropZone(take) {
   return zone;
 }
 
-/** @param {Uploaded} uploaded */
-function kept({ corpora, files, isNew }) {
-  if (!isNew) return outcome("", corpora[0].name, "This text is here already.");
+/** @type {(domain: string, file: File, query: Query) => Promise<Child>} Resolves to what became of the file. */
+async function upload(domain, file, query) {
+  if (!(await isReadable(file)))
+    return outcome("bad", file.name, "This cannot be read. If it is a folder, drop its files, or a zip of it.");
+  try {
+    return kept(file, await api.upload(domain, file, query));
+  } catch (error) {
+    const { title, advice } = explain(error, "Nothing was kept");
+    return outcome("bad", file.name, `${title}. ${advice}`);
+  }
+}
+
+/** @param {File} file A dropped folder poses as a file, and sending it would look like a broken connection. */
+async function isReadable(file) {
+  const [firstByte] = await Promise.allSettled([file.slice(0, 1).text()]);
+  return firstByte.status === "fulfilled";
+}
+
+/** @type {(file: File, uploaded: Uploaded) => Child} */
+function kept(file, { corpora, files, isNew }) {
+  if (!isNew) return outcome("", file.name, "This text is here already.");
   // The reply does not say which of an archive's files had which language.
   const languages = files.length === 1 ? ` (${corpora.map(corpusLanguage).join(", ")})` : "";
   return files.map(({ name, error, sentences, dropped }) => {
     const text = error ? sentence(error) : `Kept ${count(sentences, "sentence")}${languages}. ${drops(dropped)}`;
-    return outcome(error ? "bad" : "good", name ?? corpora[0].name, text);
+    return outcome(error ? "bad" : "good", name ?? file.name, text);
   });
 }
-
-/** @type {(file: File) => (error: unknown) => Child} */
-const refused = (file) => (error) => {
-  const { title, advice } = explain(error);
-  return outcome("bad", file.name, `${title}. ${advice}`);
-};
 
 /** @type {(tone: string, name: string, text: string) => HTMLElement} */
 function outcome(tone, name, text) {

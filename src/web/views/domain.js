@@ -9,60 +9,48 @@ import { empty, heading, section, trail } from "../parts/layout.js";
 import { corpusList, jobList, versionList } from "../parts/lists.js";
 import { pairCard } from "../parts/pair.js";
 import { liveJob } from "../parts/progress.js";
-import { announce } from "../parts/toasts.js";
 import { uploader } from "../parts/upload.js";
 
-/** @type {View} */
+/** @typedef {{domain: Domain, general?: Domain, versions: Version[], jobs: Job[]}} Loaded */
+
+/** @type {View} The upload comes first, so that nothing which it causes pushes its own outcome out of sight. */
 export async function domainView({ parts: [, name], query, signal }) {
   const firstPair = name === api.GENERAL ? null : query.get("pair");
   const pairs = await api.pairs();
-  const [actions, live, cards, corpora, history] = ["row", "", "stack", "", ""].map((kind) =>
-    h("div", { class: kind }),
-  );
+  const [actions, live, contents] = [h("div", { class: "row" }), h("div"), h("div")];
   const watch = watcher(live, signal, () => refresh());
   let latest = 0;
   const refresh = async () => {
     const turn = ++latest;
-    const { domain, general, versions, jobs } = await load(name, name === api.GENERAL || Boolean(firstPair));
-    if (turn !== latest || signal.aborted) return;
-    fill(actions, domain && domainActions(domain, pairs, refresh));
-    fill(
-      cards,
-      domain?.pairs.map((status) => pairCard(status, domain, general, refresh)),
-    );
-    fill(corpora, domain && corpusList(domain, refresh));
-    fill(history, domain && name !== api.GENERAL && historyOf(versions, jobs));
-    watch(jobs);
+    const loaded = await load(name, name === api.GENERAL || Boolean(firstPair));
+    if (turn !== latest || signal.aborted || !loaded) return;
+    const next = loaded.jobs.find(({ state }) => state === "running") ?? loaded.jobs.findLast(api.isUnfinished);
+    if (next) watch(next);
+    fill(actions, domainActions(loaded.domain, pairs, refresh));
+    fill(contents, sections({ ...loaded, jobs: loaded.jobs.filter((job) => job !== next) }, refresh));
   };
   await refresh();
-  const upload = uploader(
-    name,
-    pairs.flatMap((pair) => pair.split("-")),
-    firstPair,
-    refresh,
-  );
+  const languages = pairs.flatMap((pair) => pair.split("-"));
   return [
     trail(),
-    heading(name, null, actions),
-    cards,
-    section("Text", textLead(name, firstPair), h("div", { class: "stack" }, upload, live, corpora)),
-    history,
+    heading(name, lead(name, firstPair), actions),
+    h("div", { class: "stack" }, uploader(name, languages, firstPair, refresh), live, contents),
   ];
 }
 
-/** @type {(name: string, mayBeNew: boolean) => Promise<{domain?: Domain, general?: Domain, versions: Version[], jobs: Job[]}>} */
+/** @type {(name: string, mayBeNew: boolean) => Promise<Loaded | null>} */
 async function load(name, mayBeNew) {
   const domains = await api.domains();
   const [listed, general] = [name, api.GENERAL].map((wanted) => domains.find((domain) => domain.name === wanted));
   // A domain comes into being with its first upload.
-  if (!listed && mayBeNew) return { versions: [], jobs: [] };
+  if (!listed && mayBeNew) return null;
   const [versions, jobs] = await Promise.all([api.versions(name), api.jobs(name)]);
   // Read last, so that it has the version of any job that is listed as finished.
   return { domain: await api.domain(name), general, versions, jobs };
 }
 
 /** @type {(name: string, firstPair: string | null) => string} */
-function textLead(name, firstPair) {
+function lead(name, firstPair) {
   if (name === api.GENERAL)
     return "Everyday text from outside any field. Jobs use it to tell a field's wording from ordinary language.";
   const target = firstPair ? language(sides(firstPair).target) : "the language that you translate into";
@@ -70,36 +58,33 @@ function textLead(name, firstPair) {
 }
 
 /**
- * Shows the job that is next to finish. A browser has only six connections to a server, so one job gets a stream.
- * @type {(place: HTMLElement, signal: AbortSignal, refresh: Refresh) => (jobs: Job[]) => void}
+ * Shows one job at a time, since each takes one of a browser's six connections. It stays once it has ended.
+ * @type {(place: HTMLElement, signal: AbortSignal, refresh: Refresh) => (job: Job) => void}
  */
 function watcher(place, signal, refresh) {
   let watched = "";
   let replaced = new AbortController();
-  return (jobs) => {
-    const job = jobs.find(({ state }) => state === "running") ?? jobs.findLast(api.isUnfinished);
-    if ((job?.id ?? "") === watched) return;
-    watched = job?.id ?? "";
+  return (job) => {
+    if (job.id === watched) return;
+    watched = job.id;
     replaced.abort();
     replaced = new AbortController();
-    /** @param {Job} ended */
-    const onEnd = ({ state }) => {
-      announce(
-        state === "succeeded"
-          ? "The job has finished. Its report is under Versions."
-          : "The job has stopped. See Jobs.",
-      );
-      return refresh();
-    };
-    fill(place, job && liveJob(job, AbortSignal.any([signal, replaced.signal]), onEnd));
+    fill(place, liveJob(job, AbortSignal.any([signal, replaced.signal]), refresh));
   };
 }
 
-/** @type {(versions: Version[], jobs: Job[]) => Child} */
-function historyOf(versions, jobs) {
-  const lead = "Each job makes a version. The gate, an automatic check, activates it only if it translates better.";
+/** @type {(loaded: Loaded, refresh: Refresh) => Child} */
+function sections({ domain, general, versions, jobs }, refresh) {
+  const cards = domain.pairs.map((status) => pairCard(status, domain, general, refresh));
+  const gate = "Each job makes a version. The gate, an automatic check, activates it only if it translates better.";
   return [
-    section("Versions", lead, versionList(versions) || empty("There are none yet.")),
+    h("div", { class: "stack" }, cards),
+    domain.name !== api.GENERAL && section("Versions", gate, versionList(versions) || empty("There are none yet.")),
+    section(
+      "Corpora",
+      "The text that was kept from each upload.",
+      corpusList(domain, refresh) || empty("There are none."),
+    ),
     jobs.length > 0 && section("Jobs", null, jobList(jobs)),
   ];
 }

@@ -32,7 +32,7 @@ function domainItem({ name, corpora, pairs }) {
 
 /** @param {string[]} pairs */
 function creationForm(pairs) {
-  const rule = "Small letters and digits, with - _ or . in place of spaces.";
+  const rule = "A name has small letters, digits and no spaces, as in medical-devices.";
   const name = h("input", {
     required: true,
     maxlength: 64,
@@ -50,10 +50,5 @@ function creationForm(pairs) {
   };
   const button = h("button", { class: "primary" }, "Create the domain");
   const fields = h("div", { class: "row fields" }, field("Name", name), field("Pair", pair), button);
-  return h(
-    "form",
-    { class: "card stack", onsubmit },
-    fields,
-    h("p", { class: "muted small" }, `For the name: ${rule.toLowerCase()}`),
-  );
+  return h("form", { class: "card stack", onsubmit }, fields, h("p", { class: "muted small" }, rule));
 }

@@ -62,6 +62,8 @@ function chooser(query, pairs, domains) {
   const chosenSource = query.has("target") ? query.get("source") : first.source;
   const source = select([["", "Detect the language"], ...named(pairs.map((pair) => sides(pair).source))], chosenSource);
   const target = select(named(pairs.map((pair) => sides(pair).target)), query.get("target") ?? first.target);
+  keepApart(source, target);
+  keepApart(target, source);
   const domain = domainControl(query, domains);
   domain.addEventListener("input", () => {
     const own = domains?.find(({ name }) => name === domain.value)?.pairs.map(({ pair }) => pair) ?? [];
@@ -91,6 +93,15 @@ function domainControl(query, domains) {
   );
   if (version) options.unshift([ON_TRIAL, [name, versionName(version)].filter(Boolean).join(": ")]);
   return select([["", "None"], ...options], version ? ON_TRIAL : name);
+}
+
+/** @type {(side: HTMLSelectElement, other: HTMLSelectElement) => void} No language is translated into itself. */
+function keepApart(side, other) {
+  side.addEventListener("input", () => {
+    const languages = Array.from(other.options, ({ value }) => value).filter((code) => code && code !== side.value);
+    // Most models translate from English or into it.
+    if (other.value === side.value && languages.length) other.value = languages.includes("en") ? "en" : languages[0];
+  });
 }
 
 /** @type {(source: HTMLSelectElement, target: HTMLSelectElement) => HTMLElement} */

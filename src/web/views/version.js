@@ -8,8 +8,7 @@ import { lossChart } from "../parts/chart.js";
 import { action } from "../parts/controls.js";
 import { deleted } from "../parts/deletion.js";
 import { badge, heading, item, itemList, section, trail } from "../parts/layout.js";
-import { gateWords } from "../parts/lists.js";
-import { samples, scores, terms } from "../parts/report.js";
+import { samples, scores, terms, verdictNotice } from "../parts/report.js";
 
 const FORMATS = [
   ["bundle", "Bundle", "Only what was learnt: a small file that another Parlance server can import."],
@@ -50,15 +49,8 @@ async function goalReport(version, goal) {
   const card = h("div", { class: "card stack" });
   const refresh = async () => {
     const domain = await api.domain(goal.domain).catch(nullIf("unknown_domain"));
-    fill(
-      card,
-      verdict(
-        version,
-        goal,
-        domain?.pairs.find(({ pair }) => pair === goal.pair),
-        refresh,
-      ),
-    );
+    const status = domain?.pairs.find(({ pair }) => pair === goal.pair);
+    fill(card, verdict(version, goal, status, refresh));
   };
   await refresh();
   /** @param {DomainPair} it */
@@ -77,7 +69,6 @@ async function goalReport(version, goal) {
 /** @type {(version: Version, goal: GoalReport, status: PairStatus | undefined, refresh: Refresh) => Child} */
 function verdict(version, goal, status, refresh) {
   const isActive = status?.active_version === version.id;
-  const { passed, reason } = goal.verdict;
   const trial = links.translate({ ...sides(goal.pair), domain: status && goal.domain, version: version.id });
   const title = h("h2", {}, `${goal.domain}, ${pairName(goal.pair)}`);
   const actions = [
@@ -91,7 +82,7 @@ function verdict(version, goal, status, refresh) {
       h("div", { class: "row" }, title, isActive ? badge("Active", "good") : badge("Not active")),
       h("div", { class: "row" }, actions),
     ),
-    h("p", { class: `notice ${passed ? "good" : "warn"}` }, h("strong", {}, gateWords(passed)), reason),
+    verdictNotice(goal.verdict),
     h(
       "p",
       { class: "muted small" },
@@ -111,8 +102,10 @@ function downloadItem(id, [format, name, purpose]) {
 }
 
 /** @param {Version} version */
-async function remove({ id }) {
+async function remove({ id, serves }) {
   const consequence = "What it learnt and its report are removed. The domain's text stays.";
-  if (await deleted(versionName(id), consequence, (force) => api.deleteVersion(id, force)))
-    location.hash = links.domains();
+  if (!(await deleted(versionName(id), consequence, (force) => api.deleteVersion(id, force)))) return;
+  // A version can outlive its domain.
+  const domain = await api.domain(serves[0].domain).catch(nullIf("unknown_domain"));
+  location.hash = domain ? links.domain(domain.name) : links.domains();
 }
