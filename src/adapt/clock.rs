@@ -10,6 +10,7 @@ use super::{
     AdaptError, Monitor, Plan, Progress, Stage, Task,
     checkpoint::Checkpoint,
     plan::{Estimate, PlanItem},
+    report::loss_curve,
 };
 
 /// Long enough to keep every worker's batch full, and short enough to lose little to a crash.
@@ -58,8 +59,8 @@ impl<'a> Clock<'a> {
         let is_timed = task.plan.is_none() && !task.recipe.has_steps();
         let budget = if is_timed { task.budget.as_secs_f32() } else { f32::INFINITY };
         let eta_seconds = if is_timed { budget } else { 0.0 };
-        let latest = Progress { stage: Stage::Planning, fraction: 0.0, eta_seconds, loss: None };
-        monitor.progress(latest);
+        let latest = Progress::at_start(eta_seconds);
+        monitor.progress(latest.clone());
         let checkpoint = Mutex::new(Checkpoint::open(task)?);
         let (ahead, done) = Default::default();
         let state = Mutex::new(State { used: (0.0, Instant::now()), latest, ahead, pace: (1.0, 1.0), done });
@@ -145,8 +146,8 @@ impl<'a> Clock<'a> {
         Ok(piece.done)
     }
 
-    pub fn note_loss(&self, loss: f32) {
-        self.state.lock().latest.loss = Some(loss);
+    pub fn note_losses(&self, losses: &[f32]) {
+        self.state.lock().latest.loss_curve = loss_curve(losses);
     }
 
     /// Reports that nothing is left, and returns the seconds used.
@@ -163,9 +164,9 @@ impl<'a> Clock<'a> {
         let (elapsed, left) = (self.elapsed(), self.seconds_left());
         let mut state = self.state.lock();
         let eta_seconds = (seconds_in_piece + state.seconds_ahead() * state.slowness()).min(left);
-        let fraction = state.latest.fraction.max(elapsed / (elapsed + eta_seconds));
-        state.latest = Progress { fraction, eta_seconds, ..state.latest };
-        self.monitor.progress(state.latest);
+        state.latest.fraction = state.latest.fraction.max(elapsed / (elapsed + eta_seconds));
+        state.latest.eta_seconds = eta_seconds;
+        self.monitor.progress(state.latest.clone());
     }
 }
 

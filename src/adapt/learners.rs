@@ -38,8 +38,8 @@ struct Learner {
     weights: Option<Arc<Adapter>>,
     trained_for: HashSet<(String, Pair)>,
     trainer: Option<Trainer>,
-    /// The steps of all finished rounds. After a restart, the trainer may have more or fewer.
-    steps: usize,
+    /// One for each step of all finished rounds. After a restart, the trainer may have taken more steps or fewer.
+    losses: Vec<f32>,
 }
 
 /// A round's training.
@@ -104,7 +104,7 @@ impl<'a> Learners<'a> {
         if let Some(trainer) = learner.trainer.as_mut().filter(|_| !losses.is_empty()) {
             learner.weights = Some(Arc::new(Adapter::from_parameters(&learner.model, trainer.result()?)?));
             learner.trained_for.extend(practice.goals);
-            learner.steps += losses.len();
+            learner.losses.extend(&losses);
         }
         Ok(losses)
     }
@@ -112,7 +112,7 @@ impl<'a> Learners<'a> {
     /// The weights of the task's own model, if they were trained.
     pub fn finish(mut self) -> Option<Arc<Adapter>> {
         let own = self.all.swap_remove(0);
-        own.weights.filter(|_| own.steps > 0)
+        own.weights.filter(|_| !own.losses.is_empty())
     }
 
     fn take_steps(&mut self, practice: &mut Practice, clock: &Clock) -> Result<Vec<f32>> {
@@ -121,8 +121,8 @@ impl<'a> Learners<'a> {
             self.all[practice.learner].trainer = Some(self.trainer(practice.learner, clock)?);
         }
         while let Some(loss) = piece.next_block(|step| self.reach(step.end, practice, clock))? {
-            clock.note_loss(loss);
             losses.push(loss);
+            clock.note_losses(&[self.all[practice.learner].losses.as_slice(), &losses].concat());
         }
         self.reach(losses.len(), practice, clock)?;
         Ok(losses)
@@ -136,10 +136,10 @@ impl<'a> Learners<'a> {
                 self.save(clock)?;
             }
             let is_lacking = self.lacks(count, practice);
-            let Learner { model, trainer, steps, .. } = &mut self.all[practice.learner];
+            let Learner { model, trainer, losses, .. } = &mut self.all[practice.learner];
             let Some(trainer) = trainer.as_mut().filter(|_| is_lacking) else { return Ok(loss) };
             clock.check()?;
-            let index = trainer.steps() - *steps;
+            let index = trainer.steps() - losses.len();
             if index == 0 && practice.begins_stage {
                 trainer.begin_stage()?;
             }
@@ -150,7 +150,7 @@ impl<'a> Learners<'a> {
 
     fn lacks(&self, count: usize, practice: &Practice) -> bool {
         let learner = &self.all[practice.learner];
-        learner.trainer.as_ref().is_some_and(|trainer| trainer.steps() < learner.steps + count)
+        learner.trainer.as_ref().is_some_and(|trainer| trainer.steps() < learner.losses.len() + count)
     }
 
     fn trainer(&self, index: usize, clock: &Clock) -> Result<Trainer> {
@@ -177,6 +177,6 @@ impl<'a> Learners<'a> {
 
 impl Learner {
     fn new(model: &Arc<Model>, weights: Option<Arc<Adapter>>) -> Self {
-        Self { model: model.clone(), weights, trained_for: HashSet::new(), trainer: None, steps: 0 }
+        Self { model: model.clone(), weights, trained_for: HashSet::new(), trainer: None, losses: vec![] }
     }
 }

@@ -32,6 +32,7 @@ mod schedule;
 mod selection;
 mod showing;
 mod stages;
+mod steering;
 mod task;
 mod texts;
 mod trainer;
@@ -47,7 +48,7 @@ pub use self::{
     plan::{Plan, PlanItem},
     progress::{Monitor, Progress, Stage},
     recipe::{Method, Recipe, RecipeError, Start, Trains},
-    report::{GoalReport, Report, Scores, Sentences, Verdict},
+    report::{GoalReport, ReferenceScores, Report, Scores, Sentences, Verdict},
     scenario::{Coverage, Scenario},
     task::{AdaptError, CorpusFile, Goal, Role, Task},
     trainer::Trainer,

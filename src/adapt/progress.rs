@@ -16,13 +16,20 @@ pub enum Stage {
     Evaluating,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct Progress {
     pub stage: Stage,
     /// Of the whole task, from 0 to 1.
     pub fraction: f32,
     pub eta_seconds: f32,
-    pub loss: Option<f32>,
+    /// Of the training so far.
+    pub loss_curve: Vec<f32>,
+}
+
+impl Progress {
+    pub fn at_start(eta_seconds: f32) -> Self {
+        Self { stage: Stage::Planning, fraction: 0.0, eta_seconds, loss_curve: vec![] }
+    }
 }
 
 pub trait Monitor: Sync {

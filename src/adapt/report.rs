@@ -7,7 +7,10 @@ use super::{
     Scenario,
     recipe::{Method, Objective, Text},
 };
-use crate::text::Pair;
+use crate::text::{
+    Pair,
+    metrics::{bleu, chrf},
+};
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Report {
@@ -77,6 +80,13 @@ pub struct Verdict {
     /// Whether the version is better than both the plain model and the active version.
     pub passed: bool,
     pub reason: String,
+}
+
+impl ReferenceScores {
+    pub fn of<T: AsRef<str>>(translations: &[T], references: &[T]) -> Self {
+        let (bleu, chrf) = (bleu(translations, references) as f32, chrf(translations, references) as f32);
+        Self { bleu, chrf, sentences: references.len() }
+    }
 }
 
 impl Sentences {

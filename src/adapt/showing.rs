@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::{Scores, direction::Direction, report::ReferenceScores};
-use crate::text::metrics::{bleu, chrf, sentence_chrf};
+use crate::text::metrics::sentence_chrf;
 
 /// Translations, and what each should be if that is known.
 #[derive(Default, Serialize, Deserialize)]
@@ -51,11 +51,7 @@ impl Attempts {
 
     fn scores(&self) -> Option<ReferenceScores> {
         let Self { translations, references, .. } = self;
-        (!references.is_empty()).then(|| ReferenceScores {
-            bleu: bleu(translations, references) as f32,
-            chrf: chrf(translations, references) as f32,
-            sentences: references.len(),
-        })
+        (!references.is_empty()).then(|| ReferenceScores::of(translations, references))
     }
 }
 

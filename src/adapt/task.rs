@@ -52,7 +52,7 @@ pub struct CorpusFile {
 }
 
 /// What a corpus is for. Jobs train only on `train`, and judge versions on the others.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Role {
     #[default]

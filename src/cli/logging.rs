@@ -8,7 +8,8 @@ use std::{
 use tracing_subscriber::{EnvFilter, filter::filter_fn, fmt, prelude::*};
 
 const FILTER_VARIABLE: &str = "PARLANCE_LOG";
-const DEFAULT_FILTER: &str = "warn,parlance=info";
+pub const FOR_A_SERVER: &str = "warn,parlance=info";
+pub const FOR_A_COMMAND: &str = "warn";
 /// The crates that may log, whatever the filter says. Parsers quote their input, and HTTP libraries their headers.
 const TRUSTED: [&str; 3] = ["parlance", "ort", "sled"];
 
@@ -20,8 +21,8 @@ pub enum Format {
     Json,
 }
 
-pub fn start(format: Format) {
-    let filter = EnvFilter::try_from_env(FILTER_VARIABLE).unwrap_or_else(|_| EnvFilter::new(DEFAULT_FILTER));
+pub fn start(format: Format, default_filter: &str) {
+    let filter = EnvFilter::try_from_env(FILTER_VARIABLE).unwrap_or_else(|_| EnvFilter::new(default_filter));
     let trusted = filter_fn(|line| line.target().split("::").next().is_some_and(|name| TRUSTED.contains(&name)));
     // Reporting that a line cannot be written, as to a full disk, would panic.
     let lines = fmt::layer().with_writer(io::stderr).with_target(false).log_internal_errors(false);

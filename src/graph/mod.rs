@@ -32,6 +32,6 @@ pub use ops::{Activation, Cache, Heads, Layout, Linear, Norm, NormKind, Padded, 
 pub use parameters::{Parameter, parameters_in};
 pub use precision::Precision;
 pub use resident::Resident;
-pub use runtime::{Device, DeviceChoice, device, environment, load_runtime};
+pub use runtime::{Device, DeviceChoice, device, environment, fetch_cuda_runtime, forbid_telemetry, load_runtime};
 pub use session::{Outputs, Session};
 pub use weight::Weight;

@@ -48,7 +48,9 @@ use self::{
     transformer::Transformer,
     weights::Stored,
 };
-pub use crate::graph::{Device, DeviceChoice, LowRank, Precision, device, load_runtime};
+pub use crate::graph::{
+    Device, DeviceChoice, LowRank, Precision, device, fetch_cuda_runtime, forbid_telemetry, load_runtime,
+};
 use crate::{graph::Weight, text::Pair};
 
 /// A pretrained encoder-decoder with its tokenizer, and the pairs that it serves.

@@ -24,7 +24,7 @@ pub struct DeleteOptions {
     pub purge: bool,
 }
 
-#[derive(Debug, Default, Serialize, ToSchema)]
+#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
 pub struct Deleted {
     /// The versions that were trained on it. They lose their samples, and stay unless `purge` is set.
     pub versions: Vec<VersionId>,

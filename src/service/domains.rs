@@ -16,7 +16,7 @@ use crate::{
     text::{Lang, Pair},
 };
 
-#[derive(Debug, Serialize, ToSchema)]
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Domain {
     pub name: String,
     pub corpora: Vec<Corpus>,
@@ -24,15 +24,14 @@ pub struct Domain {
     pub glossaries: Vec<GlossarySummary>,
 }
 
-#[derive(Debug, Serialize, ToSchema)]
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct PairStatus {
     pub pair: Pair,
     pub scenario: Scenario,
     /// Null while the plain model answers, or with `needs_wider_key`.
     pub active_version: Option<VersionId>,
     /// Present if the active version also has a domain that the key lacks, so that the key cannot see or use it.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    #[schema(required = false)]
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub needs_wider_key: bool,
     /// Whether the choice was made by hand, so that jobs leave it alone.
     pub pinned: bool,
@@ -40,7 +39,7 @@ pub struct PairStatus {
     pub advice: Option<String>,
 }
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Corpus {
     pub id: CorpusId,
     pub name: String,

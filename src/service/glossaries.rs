@@ -25,7 +25,7 @@ pub struct GlossaryOptions {
     pub format: Option<GlossaryFormat>,
 }
 
-#[derive(Debug, Serialize, ToSchema)]
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct GlossarySummary {
     pub pair: Pair,
     /// Null if its file is damaged.

@@ -32,7 +32,7 @@ pub struct KeyRequest {
     pub domains: Option<BTreeSet<String>>,
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct Key {
     pub id: KeyId,
     pub name: String,
@@ -42,7 +42,7 @@ pub struct Key {
     pub created_at: Timestamp,
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct NewKey {
     #[serde(flatten)]
     pub key: Key,

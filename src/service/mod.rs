@@ -44,7 +44,7 @@ pub use keys::{Key, KeyRequest, NewKey, OperatorKey, has_stored_key};
 pub use models::Models;
 pub use named_glossaries::NamedGlossary;
 pub use page::{Page, Paging};
-pub use records::JobState;
+pub use records::{GENERAL, JobState, Scope, check_domain_name};
 use records::{JobId, State};
 pub use replication::{Duty, LinkFigures, Publisher, Revision, claim_folder};
 pub use settings::{Limits, Settings};
@@ -110,7 +110,6 @@ impl Service {
         });
         service.check_named_models_fit()?;
         service.requeue_interrupted_jobs()?;
-        service.start_choosing()?;
         service.warn_of_missing_models();
         Ok(service)
     }

@@ -19,7 +19,7 @@ pub struct Paging {
     pub after: Option<String>,
 }
 
-#[derive(Debug, Serialize, ToSchema)]
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Page<T> {
     pub items: Vec<T>,
     /// Send this as `after` to get the next page. Null on the last one.

@@ -56,13 +56,13 @@ pub enum Texts {
     Many(Vec<String>),
 }
 
-#[derive(Debug, Serialize, ToSchema)]
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Translations {
     /// In the order of the request's texts.
     pub translations: Vec<Translation>,
 }
 
-#[derive(Debug, Serialize, ToSchema)]
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Translation {
     pub text: String,
     pub source: Lang,
@@ -76,7 +76,7 @@ pub struct Translation {
 }
 
 /// What translated one step.
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Weights {
     pub model: String,
     /// Null if the plain model answered.

@@ -15,6 +15,10 @@ pub const FORMAT: u32 = 1;
 const FORMAT_FILE: &str = "format";
 const ADDRESS_FILE: &str = "address";
 
+#[derive(Debug, thiserror::Error)]
+#[error("another server or command is using it; stop that one, or set --data-dir")]
+pub struct FolderInUse;
+
 pub struct Folder {
     root: PathBuf,
     _lock: File,
@@ -24,12 +28,12 @@ impl Folder {
     pub fn open(root: &Path) -> anyhow::Result<Self> {
         fs::create_dir_all(root)?;
         ensure!(
-            root.join(FORMAT_FILE).exists() || is_empty(root)?,
+            is_empty(root)? || is_data_folder(root),
             "it holds other files; name an empty or new folder with --data-dir"
         );
         let mut lock = File::options().read(true).append(true).create(true).open(root.join(FORMAT_FILE))?;
         match lock.try_lock() {
-            Err(TryLockError::WouldBlock) => bail!("another server is using it; stop that one, or set --data-dir"),
+            Err(TryLockError::WouldBlock) => bail!(FolderInUse),
             other => other?,
         }
         check_format(&mut lock)?;
@@ -77,17 +81,13 @@ impl Folder {
     }
 }
 
-/// Where the server that holds this data folder listens, or `None` if nobody holds it.
-pub fn server_of(root: &Path) -> anyhow::Result<Option<String>> {
-    let lock = File::open(root.join(FORMAT_FILE));
-    let lock = lock.with_context(|| format!("there is no data folder at {}; set --data-dir", root.display()))?;
-    match lock.try_lock_shared() {
-        Ok(()) => Ok(None),
-        Err(TryLockError::WouldBlock) => fs::read_to_string(root.join(ADDRESS_FILE))
-            .map(Some)
-            .context("another process is using the data folder, and does not serve it yet; try again"),
-        Err(TryLockError::Error(error)) => Err(error.into()),
-    }
+pub fn is_data_folder(root: &Path) -> bool {
+    root.join(FORMAT_FILE).exists()
+}
+
+/// Where the process that holds this data folder listens, if it has said so.
+pub fn server_of(root: &Path) -> Option<String> {
+    fs::read_to_string(root.join(ADDRESS_FILE)).ok()
 }
 
 /// What file systems and file managers put in a folder by themselves does not count.

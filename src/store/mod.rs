@@ -26,7 +26,7 @@ pub use backup::{Backup, Snapshot};
 pub use bucket::{Bucket, BucketUrl, Fetched, Tag};
 pub use draft::{Draft, SyncedFile};
 use folder::Folder;
-pub use folder::server_of;
+pub use folder::{FolderInUse, is_data_folder, server_of};
 use records::{Changes, Records, Rows};
 pub use table::{Record, Table};
 

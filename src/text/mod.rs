@@ -17,6 +17,6 @@ pub use lang::{Lang, LangError, Pair};
 pub use sentences::split_sentences;
 pub use upload::{
     DropReason, FileFormat, FileSummary, PDF_COMMAND, Piece, ReadError, ReadLimits, ReadOptions, ReadSummary,
-    print_pdf, read_upload,
+    decode::read_text, print_pdf, read_upload,
 };
 pub use words::{is_in_word, words};

@@ -10,6 +10,7 @@ mod install;
 mod models;
 mod numbers;
 mod operations;
+mod packaging;
 mod reference;
 mod server;
 mod store;

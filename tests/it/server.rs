@@ -42,16 +42,24 @@ pub struct Reply {
     pub body: Vec<u8>,
 }
 
-/// `parlance serve` on a free port.
-pub fn serve_command(data_dir: &Path) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_parlance"));
-    command.arg("serve").current_dir(env!("CARGO_MANIFEST_DIR"));
-    command.env("PARLANCE_LISTEN", "127.0.0.1:0").env("PARLANCE_DATA_DIR", data_dir);
-    command.env("PARLANCE_DEVICE", "cpu").env_remove("PARLANCE_API_KEY");
-    // No test may reach the user's own S3 store.
-    for (name, _) in std::env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"AWS_")) {
+pub fn parlance(data_dir: &Path) -> Command {
+    isolated(Command::new(env!("CARGO_BIN_EXE_parlance")), data_dir)
+}
+
+/// On the CPU, and without the variables by which a test could reach the user's own server or S3 store.
+pub fn isolated(mut command: Command, data_dir: &Path) -> Command {
+    let is_setting = |name: &[u8]| name.starts_with(b"AWS_") || name.starts_with(b"PARLANCE_");
+    for (name, _) in std::env::vars_os().filter(|(name, _)| is_setting(name.as_encoded_bytes())) {
         command.env_remove(name);
     }
+    command.env("PARLANCE_DATA_DIR", data_dir).env("PARLANCE_DEVICE", "cpu");
+    command
+}
+
+/// `parlance serve` on a free port.
+pub fn serve_command(data_dir: &Path) -> Command {
+    let mut command = parlance(data_dir);
+    command.arg("serve").current_dir(env!("CARGO_MANIFEST_DIR")).env("PARLANCE_LISTEN", "127.0.0.1:0");
     command
 }
 
@@ -123,8 +131,7 @@ impl Server {
     }
 
     pub fn signal(&self, name: &str) {
-        let kill = format!("kill -{name} {}", self.process.id());
-        assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+        signal(&self.process, name);
     }
 
     /// Kills it if it still runs, and starts it on the same data folder.
@@ -215,6 +222,11 @@ impl Server {
         assert_eq!(job["state"], "succeeded", "{job}");
         self.get(&format!("/v1/versions/{}", job["versions"][0].as_str().unwrap())).json(200)
     }
+}
+
+pub fn signal(process: &Child, name: &str) {
+    let kill = format!("kill -{name} {}", process.id());
+    assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
 }
 
 /// A number that a variable can change, for a longer run.

@@ -3,7 +3,10 @@
 mod driver;
 mod packages;
 
-use std::{env, sync::OnceLock};
+use std::{
+    env,
+    sync::{Once, OnceLock},
+};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use ort::{environment::Environment, logging::LogLevel, memory::AllocationDevice, session::builder::SessionBuilder};
@@ -34,8 +37,19 @@ pub struct Runtime {
 
 static RUNTIME: OnceLock<Result<Runtime>> = OnceLock::new();
 
-/// Loads onnxruntime for a device. Without this call, the first session loads it for the
-/// CPU. A program calls it before it starts threads, because loading sets an environment variable.
+/// A program calls it before it starts threads, because it sets an environment variable.
+pub fn forbid_telemetry() {
+    static FORBIDDEN: Once = Once::new();
+    // SAFETY: this runs once, and a program can run it while it has one thread.
+    FORBIDDEN.call_once(|| unsafe { env::set_var("ORT_DISABLE_TELEMETRY", "1") });
+}
+
+/// Puts it in the user's cache, whether or not this machine has a GPU.
+pub fn fetch_cuda_runtime() -> Result<()> {
+    packages::fetch(&packages::CUDA).map(drop)
+}
+
+/// Loads onnxruntime for a device. Without this call, the first session loads it for the CPU.
 pub fn load_runtime(choice: DeviceChoice, precision: Option<Precision>) -> Result<()> {
     let only_cpu = precision == Some(Precision::Int8);
     ensure!(!(only_cpu && choice == DeviceChoice::Cuda), "int8 runs only on the CPU; leave out --precision");
@@ -59,8 +73,7 @@ fn loaded(choice: DeviceChoice) -> Result<&'static Runtime> {
 }
 
 fn load(choice: DeviceChoice) -> Result<Runtime> {
-    // SAFETY: this runs once, and `load_runtime` lets a program run it while it has one thread.
-    unsafe { env::set_var("ORT_DISABLE_TELEMETRY", "1") };
+    forbid_telemetry();
     match choice {
         DeviceChoice::Cpu => on_cpu(),
         DeviceChoice::Cuda => driver::find_gpu().and_then(|gpu| on_gpu(&gpu)).context("cannot use --device cuda"),

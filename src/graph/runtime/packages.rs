@@ -66,8 +66,17 @@ pub const CUDA: [Build; 1] = [Build {
     ..LINUX
 }];
 
-/// Downloads this platform's build unless the cache has it, and returns the path of onnxruntime's library.
+/// Returns the path of onnxruntime's library, once all that it needs is loaded.
 pub fn prepare(builds: &[Build]) -> Result<PathBuf> {
+    let (build, folder) = fetch(builds)?;
+    for name in build.preloaded {
+        ort::util::preload_dylib(folder.join(name)).with_context(|| format!("cannot load {name}"))?;
+    }
+    Ok(folder.join(build.library))
+}
+
+/// Downloads this platform's build unless the cache has it, and returns it with its folder.
+pub fn fetch(builds: &[Build]) -> Result<(&Build, PathBuf)> {
     let build = builds
         .iter()
         .find(|build| (build.os, build.arch) == (env::consts::OS, env::consts::ARCH))
@@ -79,10 +88,7 @@ pub fn prepare(builds: &[Build]) -> Result<PathBuf> {
             "cannot get onnxruntime; install Python 3 with pip, or set ORT_DYLIB_PATH to onnxruntime's shared library",
         )?;
     }
-    for name in build.preloaded {
-        ort::util::preload_dylib(folder.join(name)).with_context(|| format!("cannot load {name}"))?;
-    }
-    Ok(folder.join(build.library))
+    Ok((build, folder))
 }
 
 fn install(build: &Build, folder: &Path) -> Result<()> {

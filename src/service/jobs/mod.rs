@@ -22,7 +22,7 @@ use super::{
 };
 use crate::adapt::{Progress, Stage};
 
-#[derive(Debug, Serialize, ToSchema)]
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Job {
     pub id: JobId,
     pub state: JobState,
@@ -32,8 +32,8 @@ pub struct Job {
     pub progress: f32,
     /// Null unless it is running.
     pub eta_seconds: Option<f32>,
-    /// The latest training loss, while there is one.
-    pub loss: Option<f32>,
+    /// While it is running: the loss of the model that trained last, as means of up to 100 equal stretches of steps.
+    pub loss_curve: Vec<f32>,
     pub scenarios: Vec<JobScenario>,
     /// One for each model that it has finished training.
     pub versions: Vec<VersionId>,
@@ -109,15 +109,17 @@ impl Service {
 
     fn view_job(&self, state: &State, job: &JobRecord) -> Job {
         let is_running = job.state == JobState::Running;
-        let reported = self.progress.borrow().as_ref().filter(|(id, _)| *id == job.id).map(|(_, progress)| *progress);
+        let reported = self.progress.borrow().clone().filter(|(id, _)| *id == job.id).map(|(_, progress)| progress);
         let running = is_running.then(|| reported.unwrap_or_else(|| runner::progress_before_task(job)));
         Job {
             id: job.id.clone(),
             state: job.state,
-            stage: running.map(|progress| progress.stage),
-            progress: running.map_or(f32::from(job.state == JobState::Succeeded), |progress| progress.fraction),
-            eta_seconds: running.map(|progress| progress.eta_seconds),
-            loss: running.and_then(|progress| progress.loss),
+            stage: running.as_ref().map(|progress| progress.stage),
+            progress: running
+                .as_ref()
+                .map_or(f32::from(job.state == JobState::Succeeded), |progress| progress.fraction),
+            eta_seconds: running.as_ref().map(|progress| progress.eta_seconds),
+            loss_curve: running.map(|progress| progress.loss_curve).unwrap_or_default(),
             scenarios: if job.scenarios.is_empty() { job.scenarios_in(state) } else { job.scenarios.clone() },
             versions: job.versions.clone(),
             error: (!job.errors.is_empty()).then(|| job.errors.join("; ")),

@@ -3,7 +3,7 @@
 use std::{fs, sync::Arc, time::Duration};
 
 use crate::{
-    adapt::{self, AdaptError, CheckpointFiles, CorpusFile, Goal, Monitor, Progress, Stage, Task},
+    adapt::{self, AdaptError, CheckpointFiles, CorpusFile, Goal, Monitor, Progress, Task},
     model::{Adapter, Model},
     service::{
         Code, JobState, Result, Service, listed,
@@ -138,7 +138,7 @@ impl Monitor for JobMonitor<'_> {
 /// How far a running job is when its current task has yet to report.
 pub(super) fn progress_before_task(job: &JobRecord) -> Progress {
     let eta_seconds = job.settings.budget_seconds as f32 * job.tasks[0].goals.len() as f32;
-    of_whole_job(job, Progress { stage: Stage::Planning, fraction: 0.0, eta_seconds, loss: None })
+    of_whole_job(job, Progress::at_start(eta_seconds))
 }
 
 /// Each domain and pair has the same budget, so each counts the same.

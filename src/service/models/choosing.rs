@@ -45,7 +45,7 @@ impl Service {
     }
 
     /// A first start gets a few models, and fails if it gets none. A later one waits for no network.
-    pub(in crate::service) fn start_choosing(self: &Arc<Self>) -> Result<()> {
+    pub fn start_choosing(self: &Arc<Self>) -> Result<()> {
         if self.shelf.candidates().is_empty() || self.settings.duty == Duty::Replica {
             return Ok(());
         }
@@ -99,7 +99,7 @@ impl Service {
     fn translate_plainly(&self, model: &Arc<Model>, pair: Pair, sentence: &str) -> anyhow::Result<String> {
         let _lease = tokio::runtime::Handle::current().block_on(self.lease(model, None))?;
         let options = Options::new(model.clone(), pair);
-        Ok(self.translator.translate_blocking(vec![sentence.into()], &options, None)?.concat())
+        Ok(self.translator.translate_blocking(vec![sentence.into()], &options, &[])?.concat())
     }
 
     fn keep(&self, choice: ChoiceRecord) -> Result<()> {

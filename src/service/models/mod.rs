@@ -10,7 +10,7 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use self::memory::{Item, Lease, Wanted};
@@ -29,7 +29,7 @@ const BYTES_PER_STORED_BYTE: u64 = 2;
 /// Packed weights are on huge pages, which they seldom fill.
 const PAGE_SLACK: u64 = 4 << 20;
 
-#[derive(Debug, Serialize, ToSchema)]
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Models {
     /// Those that `--model` names, where the first that lists a pair serves it, or else those chosen from the catalog.
     pub models: Vec<ModelInfo>,
@@ -39,7 +39,7 @@ pub struct Models {
     pub on_demand: Vec<Pair>,
 }
 
-#[derive(Debug, Serialize, ToSchema)]
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[schema(as = Model)]
 pub struct ModelInfo {
     pub name: String,

@@ -10,7 +10,7 @@ use super::KeyId;
 use crate::store::Record;
 
 /// What a key may do. Managing includes translating.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Scope {
     Translate,

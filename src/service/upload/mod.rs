@@ -54,7 +54,7 @@ pub struct UploadOptions {
     pub column: Option<String>,
 }
 
-#[derive(Debug, Serialize, ToSchema)]
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Uploaded {
     /// The first of `corpora`.
     pub corpus: Corpus,

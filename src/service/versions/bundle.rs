@@ -34,7 +34,7 @@ pub struct DownloadOptions {
     pub format: DownloadFormat,
 }
 
-#[derive(Clone, Copy, Debug, Default, Deserialize, ToSchema)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, ToSchema, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum DownloadFormat {
     /// The weight changes, lineage and report, for another server with the same model.

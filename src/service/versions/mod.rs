@@ -16,9 +16,9 @@ use super::{
     page::Order,
     records::{DomainPair, GENERAL, Lineage, State, VersionId, VersionRecord},
 };
-use crate::adapt::{Excerpts, Report, Selected};
+use crate::adapt::{Excerpts, GoalReport, Report, Selected};
 
-#[derive(Debug, Serialize, ToSchema)]
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Version {
     pub id: VersionId,
     pub created_at: Timestamp,
@@ -33,7 +33,7 @@ pub struct Version {
     pub report: VersionReport,
 }
 
-#[derive(Debug, Serialize, ToSchema)]
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct VersionReport {
     #[serde(flatten)]
     pub scores: Report,
@@ -54,6 +54,12 @@ pub struct Selection {
 pub struct VersionFilter {
     /// Only versions for this domain.
     pub domain: Option<String>,
+}
+
+impl Version {
+    pub fn is_active_for(&self, goal: &GoalReport) -> bool {
+        self.active_for.iter().any(|it| it.domain == goal.domain && it.pair == goal.pair)
+    }
 }
 
 impl Service {

@@ -1,11 +1,11 @@
 //! Glossaries as CSV, TSV and JSON.
 
-use std::{fmt, io};
+use std::fmt;
 
 use serde::{Deserialize, Deserializer, de};
 
 use super::{Glossary, GlossaryError};
-use crate::text::{Lang, Pair, upload::decode};
+use crate::text::{Lang, Pair, read_text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, utoipa::ToSchema)]
 #[serde(rename_all = "lowercase")]
@@ -19,8 +19,7 @@ impl Glossary {
     /// Reads a file. Without a `format` its content decides. A header row that names the languages of `pair`
     /// decides which column is which.
     pub fn parse(file: &[u8], format: Option<GlossaryFormat>, pair: Pair) -> Result<Self, GlossaryError> {
-        let text = decode::open(io::Cursor::new(file), Some(pair.target)).map_err(malformed)?;
-        let text = io::read_to_string(text).map_err(malformed)?;
+        let text = read_text(file, Some(pair.target)).map_err(malformed)?;
         let entries = match format.unwrap_or_else(|| format_of(&text)) {
             GlossaryFormat::Json => serde_json::from_str::<Entries>(&text).map_err(malformed)?.0,
             GlossaryFormat::Tsv => read_table(&text, b'\t', pair)?,

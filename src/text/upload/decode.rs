@@ -38,6 +38,11 @@ pub fn open(mut file: impl Read + Seek, lang: Option<Lang>) -> Result<Text<impl 
     Ok(Text { head: String::from_utf8_lossy(&head).into_owned(), whole: io::Cursor::new(head).chain(decoded) })
 }
 
+/// A whole file, such as a glossary or a text to translate.
+pub fn read_text(file: &[u8], lang: Option<Lang>) -> Result<String, ReadError> {
+    Ok(io::read_to_string(open(io::Cursor::new(file), lang)?)?)
+}
+
 /// Reads up to the first block that is not plain ASCII, since only that tells encodings apart.
 fn guess_encoding(mut file: impl Read + Seek, lang: Option<Lang>) -> io::Result<&'static Encoding> {
     file.rewind()?;

@@ -98,7 +98,7 @@ fn weights(outcome: &Outcome) -> Vec<u8> {
 fn translate(model: &Arc<Model>, outcome: Option<&Outcome>, text: &str) -> String {
     let options =
         Options { adapter: outcome.map(|it| it.adapter.clone()), ..Options::new(model.clone(), model.pairs()[0]) };
-    Translator::start(1).unwrap().translate_blocking(vec![text.into()], &options, None).unwrap().remove(0)
+    Translator::start(1).unwrap().translate_blocking(vec![text.into()], &options, &[]).unwrap().remove(0)
 }
 
 fn run(task: Task) -> Outcome {
@@ -142,7 +142,7 @@ fn training_lowers_the_loss_and_progress_only_grows() {
     let seen = watcher.seen.lock();
     assert!(seen.is_sorted_by_key(|progress| progress.fraction));
     let training = seen.iter().find(|progress| progress.stage == Stage::Training).unwrap();
-    assert_eq!(training.loss, None, "a stage is announced before its first work");
+    assert!(training.loss_curve.is_empty(), "a stage is announced before its first work");
     assert_eq!(seen.last().map(|last| (last.stage, last.fraction)), Some((Stage::Evaluating, 1.0)));
 }
 

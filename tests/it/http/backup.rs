@@ -4,7 +4,7 @@ use std::{
     fs,
     os::unix::fs::PermissionsExt,
     path::Path,
-    process::{Command, Output},
+    process::Output,
     sync::atomic::{AtomicBool, Ordering},
     thread,
 };
@@ -19,8 +19,8 @@ use crate::{
 };
 
 fn parlance(arguments: &[&str], file: &Path, data_dir: &Path, key: Option<&str>) -> Output {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_parlance"));
-    command.args(arguments).arg(file).env("PARLANCE_DATA_DIR", data_dir).env_remove("PARLANCE_API_KEY");
+    let mut command = crate::server::parlance(data_dir);
+    command.args(arguments).arg(file);
     command.envs(key.map(|key| ("PARLANCE_API_KEY", key))).output().unwrap()
 }
 

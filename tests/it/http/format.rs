@@ -75,6 +75,6 @@ fn a_data_folder_and_a_bundle_of_format_1_open() {
     assert_eq!(each(&server.get("/v2/glossaries").json(200)["glossaries"], "name"), json!(["a"]));
     let jobs = items(&server, "jobs");
     assert_eq!(jobs[1]["state"], "succeeded");
-    assert!(server.events(&jobs[0]).any(|job| job["stage"] == "training" && !job["loss"].is_null()));
+    assert!(server.events(&jobs[0]).any(|job| job["stage"] == "training" && job["loss_curve"][0].is_number()));
     assert_eq!(server.get("/v1/backup").status, 200);
 }

@@ -3,6 +3,7 @@
 mod backup;
 mod bundles;
 mod clients;
+mod commands;
 mod compat;
 mod deletion;
 mod exports;
@@ -25,6 +26,7 @@ mod through_english;
 mod translation;
 mod uploads;
 mod versions;
+mod web;
 
 use std::{
     fs,

@@ -52,7 +52,7 @@ fn the_server_outlives_a_panic_in_a_request_or_a_job() {
     let flags = Flags::parse_from(["serve", "--listen=127.0.0.1:0", "--threads=1", "--model", TINY_MODEL, &data_dir]);
     let server = runtime.spawn(serve(flags.serve, stopping.clone()));
     wait_until(|| folder.path().join("address").exists());
-    let url = server_of(folder.path()).unwrap().unwrap();
+    let url = server_of(folder.path()).unwrap();
     let client = Client::builder().no_proxy().timeout(None).build().unwrap();
     let get = |path: &str| Reply::to(client.get(format!("{url}{path}")));
     let post = |path: &str, body: String| Reply::to(client.post(format!("{url}{path}")).body(body));
@@ -95,8 +95,8 @@ impl Guide for PanickingGuide {
 fn a_worker_outlives_a_panic_in_its_batch() {
     let model = Model::load(&TINY_MODEL.parse().unwrap(), Precision::Int8).unwrap();
     let (translator, options) = (Translator::start(1).unwrap(), Options::new(model, "en-de".parse().unwrap()));
-    let translate = |guide| translator.translate_blocking(vec![english(0..1)], &options, guide);
-    let (before, guide): (_, Arc<dyn Guide>) = (translate(None).unwrap(), Arc::new(PanickingGuide));
-    assert!(translate(Some(&guide)).unwrap_err().to_string().contains("the model failed"));
-    assert_eq!(translate(None).unwrap(), before);
+    let translate = |guides: &[Arc<dyn Guide>]| translator.translate_blocking(vec![english(0..1)], &options, guides);
+    let before = translate(&[]).unwrap();
+    assert!(translate(&[Arc::new(PanickingGuide)]).unwrap_err().to_string().contains("the model failed"));
+    assert_eq!(translate(&[]).unwrap(), before);
 }

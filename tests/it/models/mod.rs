@@ -17,7 +17,7 @@ use std::{
 use parlance::model::{Model, Precision};
 use tempfile::TempDir;
 
-fn fixture(name: &str) -> PathBuf {
+pub fn fixture(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name)
 }
 

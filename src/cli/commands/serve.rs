@@ -8,7 +8,6 @@ use std::{
 };
 
 use anyhow::{Context, anyhow, ensure};
-use futures::future::try_join_all;
 use tokio::{
     net::TcpListener,
     signal::unix::{Signal, SignalKind, signal},
@@ -17,30 +16,22 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
-use super::{
-    bucket::publishing,
-    flags::{Args, MAKE_A_KEY},
-};
 use crate::{
     api::{self, App},
-    model::{Model, load_runtime},
-    service::{Duty, Service, Settings, claim_folder, has_stored_key},
+    cli::{
+        bucket::publishing,
+        flags::{Args, MAKE_A_KEY},
+    },
+    service::{Duty, claim_folder, has_stored_key},
     store::Store,
 };
 
 /// Under the 30 s after which Kubernetes kills.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(25);
 
-pub fn run(args: Args) -> anyhow::Result<()> {
-    load_runtime(args.device, args.precision)?;
-    let runtime = tokio::runtime::Runtime::new()?;
-    let result = runtime.block_on(serve_until_signal(args));
-    // A download or an upload that is still going is safe to abandon, and may take long.
-    runtime.shutdown_background();
-    result
-}
-
-async fn serve_until_signal(args: Args) -> anyhow::Result<()> {
+pub async fn until_signal(args: Args) -> anyhow::Result<()> {
+    // Until the signals are caught, they end a first download of the runtime at once.
+    args.machine.load_runtime()?;
     let mut stop_signals = StopSignals::listen()?;
     // Unless this is caught, a write past `ulimit -f` ends the process instead of failing.
     let _file_too_large = signal(SignalKind::from_raw(libc::SIGXFSZ))?;
@@ -73,7 +64,7 @@ pub async fn serve(args: Args, stopping: CancellationToken) -> anyhow::Result<()
     );
     let listener = TcpListener::bind(args.listen).await;
     let listener = listener.with_context(|| format!("cannot listen on {}; set --listen", args.listen))?;
-    // Only `parlance backup` needs it, so a full disk need not keep the server from translating.
+    // Only commands need it, so a full disk need not keep the server from translating.
     if let Err(error) = store.announce(&local_url(listener.local_addr()?)) {
         tracing::warn!(%error, "cannot write the server's address to the data folder");
     }
@@ -84,7 +75,9 @@ pub async fn serve(args: Args, stopping: CancellationToken) -> anyhow::Result<()
     let app = App { service, limits: settings.limits, requires_key: settings.requires_key, metrics: Arc::default() };
     let http = tokio::spawn(api::serve(listener, app, stopping.clone()));
     let started = async {
-        let service = start(&args, settings, store, stopping.clone()).await?;
+        let service = args.machine.open(store, settings, stopping.clone()).await?;
+        let chooser = service.clone();
+        spawn_blocking(move || chooser.start_choosing()).await??;
         anyhow::Ok((args.bucket.join(bucket, &service).await?, service))
     };
     let Some((publisher, service)) = stopping.run_until_cancelled(started).await.transpose()? else {
@@ -93,19 +86,6 @@ pub async fn serve(args: Args, stopping: CancellationToken) -> anyhow::Result<()
     ready.send_replace(Some(service.clone()));
     announce("ready");
     Ok(publishing(publisher, async { tokio::join!(service.run_jobs(), http).1 }).await??)
-}
-
-async fn start(
-    args: &Args,
-    settings: Settings,
-    store: Store,
-    stopping: CancellationToken,
-) -> anyhow::Result<Arc<Service>> {
-    let precision = settings.precision;
-    let load = |source| async move { spawn_blocking(move || Model::load(&source, precision)).await? };
-    let sources = args.models.iter().map(|source| source.clone().or_restored_in(&store.restored_models()));
-    let models = try_join_all(sources.map(load)).await?;
-    spawn_blocking(move || Service::open(store, models, settings, stopping)).await?
 }
 
 /// How this machine reaches a server that may listen on all of its addresses.

@@ -1,0 +1,93 @@
+//! `parlance models`.
+
+use anyhow::Result;
+
+use crate::{
+    cli::{
+        client::{Ask, Client},
+        connection::{Connection, Work, alone},
+        exit::Failure,
+        output::{Output, table, word},
+    },
+    model::{CATALOG, DeviceChoice, fetch_cuda_runtime},
+    service::{Models, listed},
+    store::Store,
+    text::Pair,
+};
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  parlance models
+  parlance models pull
+  parlance models pull en-fr --device cuda
+  parlance models pull --model google-t5/t5-small")]
+pub struct Args {
+    #[command(subcommand)]
+    action: Option<Action>,
+
+    #[command(flatten)]
+    connection: Connection,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// List the models in use, and the pairs that get one on first use. This is the default
+    List,
+    /// Download onnxruntime and models to this user's cache. It touches no server and no data folder
+    Pull {
+        /// The pairs to get models for, each with its reverse, which adapting needs [default: en-de, or none with --model]
+        pairs: Vec<Pair>,
+        /// Download no model
+        #[arg(long, conflicts_with = "pairs")]
+        runtime_only: bool,
+    },
+}
+
+impl Args {
+    pub async fn run(&self, output: Output) -> Result<()> {
+        let Some(Action::Pull { pairs, runtime_only }) = &self.action else {
+            let models =
+                self.connection.with(Work::Records, async |client| client.get(&["models"]).ask().await).await?;
+            return output.show(&models, |models| format!("{}\n{}", in_use(models), on_demand(models)));
+        };
+        let mut machine = self.connection.machine.clone();
+        // This machine need not have the GPU that it downloads for.
+        if machine.device == DeviceChoice::Cuda {
+            fetch_cuda_runtime()?;
+            machine = machine.on_cpu();
+        }
+        if *runtime_only {
+            return machine.load_runtime();
+        }
+        let pairs = if pairs.is_empty() && machine.models.is_empty() { &CATALOG.first_pairs } else { pairs };
+        let folder = tempfile::tempdir()?;
+        let pulled = alone(Store::open(folder.path())?, &machine, Work::Translation, async |it| pull(it, pairs).await);
+        output.show(&pulled.await?, in_use)
+    }
+}
+
+/// A pair's first use downloads its model and checks it.
+async fn pull(client: &Client, pairs: &[Pair]) -> Result<Models> {
+    let use_once = |Pair { source, target }| {
+        client.post(&["translate"]).json(&serde_json::json!({"text": "", "source": source, "target": target})).reply()
+    };
+    for &pair in pairs {
+        use_once(pair).await?;
+        match use_once(pair.reversed()).await {
+            Err(error) if Failure::of(&error).code != "unsupported_pair" => return Err(error),
+            _ => {}
+        }
+    }
+    client.get(&["models"]).ask().await
+}
+
+fn in_use(Models { models, .. }: &Models) -> String {
+    if models.is_empty() {
+        return "No model is in use yet.\n".to_owned();
+    }
+    table(["Model", "Licence", "Pairs"], models.iter().map(|it| [it.name.clone(), word(it.licence), listed(&it.pairs)]))
+}
+
+fn on_demand(Models { on_demand, .. }: &Models) -> String {
+    if on_demand.is_empty() { String::new() } else { format!("Downloaded on first use: {}", listed(on_demand)) }
+}
