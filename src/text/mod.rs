@@ -1,6 +1,7 @@
 //! Sentences, languages and file formats.
 
 mod abbreviations;
+mod declaration;
 mod detect;
 mod glossary;
 mod hash;
@@ -10,6 +11,7 @@ mod sentences;
 mod upload;
 mod words;
 
+pub use declaration::declaring_utf8;
 pub use detect::{Detection, detect, detect_among, detect_rare, detect_surely, english_name};
 pub use glossary::{Glossary, GlossaryError, GlossaryFormat};
 pub use hash::{is_held_out, sentence_hash};
@@ -17,6 +19,6 @@ pub use lang::{Lang, LangError, Pair};
 pub use sentences::split_sentences;
 pub use upload::{
     DropReason, FileFormat, FileSummary, PDF_COMMAND, Piece, ReadError, ReadLimits, ReadOptions, ReadSummary,
-    decode::read_text, print_pdf, read_upload,
+    encoding::read_text, print_pdf, read_upload,
 };
-pub use words::{is_in_word, words};
+pub use words::{is_in_word, is_listed, words};

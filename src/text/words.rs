@@ -22,3 +22,8 @@ pub fn is_in_word(c: char) -> bool {
     let is_unspaced = matches!(c, '\u{e00}'..='\u{109f}' | '\u{1780}'..='\u{17ff}' | '\u{3040}'..='\u{9fff}');
     c.is_alphanumeric() && !is_unspaced
 }
+
+/// Whether `word` is in a list whose words are parted by spaces.
+pub fn is_listed(list: &str, word: &str) -> bool {
+    list.split_ascii_whitespace().any(|listed| listed == word)
+}

@@ -6,7 +6,7 @@
 mod census;
 mod clean;
 mod collector;
-pub(super) mod decode;
+pub(super) mod encoding;
 mod error;
 mod formats;
 mod limits;

@@ -2,6 +2,7 @@
 
 mod archives;
 mod cleaning;
+mod declarations;
 mod documents;
 mod glossary;
 mod languages;

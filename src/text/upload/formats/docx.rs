@@ -12,7 +12,7 @@ use super::{
 use crate::text::upload::{
     ReadError,
     collector::Collector,
-    decode, limits,
+    encoding, limits,
     unpack::{Unpacker, Zip},
 };
 
@@ -40,7 +40,7 @@ pub fn read(file: &File, unpacker: &Unpacker, out: &mut Collector) -> Result<(),
     let mut paragraphs = Paragraphs { out, open: Vec::new(), is_in_text: false };
     for name in BODIES.into_iter().chain(NOTES) {
         if let Some(index) = zip.index_for_name(name) {
-            xml::walk(decode::open(&unpacker.unpack_entry(&mut zip, index)?, None)?, nesting, &mut paragraphs)?;
+            xml::walk(encoding::open(&unpacker.unpack_entry(&mut zip, index)?, None)?, nesting, &mut paragraphs)?;
         }
     }
     Ok(())

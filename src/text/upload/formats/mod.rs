@@ -25,7 +25,7 @@ pub use self::{
     pdf::{PDF_COMMAND, print_pdf},
     recognise::recognise,
 };
-use super::{ReadError, collector::Collector, decode, unpack::Unpacker};
+use super::{ReadError, collector::Collector, encoding, unpack::Unpacker};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
@@ -43,7 +43,7 @@ pub enum FileFormat {
 }
 
 pub fn read(format: FileFormat, file: &File, unpacker: &Unpacker, out: &mut Collector) -> Result<(), ReadError> {
-    let text = || decode::open(file, out.options.lang);
+    let text = || encoding::open(file, out.options.lang);
     match format {
         FileFormat::Text => Ok(plain::read(text()?, wrapping::Origin::Typed, out)?),
         FileFormat::Markdown => markdown::read(text()?, out),

@@ -5,7 +5,7 @@ use std::{fs::File, io::Read, sync::LazyLock};
 use regex::Regex;
 
 use super::{FileFormat, dialect::Dialect, xml};
-use crate::text::upload::{ReadError, ReadOptions, decode, limits};
+use crate::text::upload::{ReadError, ReadOptions, encoding, limits};
 
 static HTML_START: LazyLock<Regex> = LazyLock::new(|| {
     let elements = "html|head|body|meta|title|main|article|section|div|p|h[1-6]|ul|ol|table";
@@ -32,7 +32,7 @@ pub fn recognise(file: &File, name: Option<&str>, options: &ReadOptions) -> Resu
         b"{\\rtf" => return Err(ReadError::Malformed("RTF cannot be read; save the file as DOCX or text".to_owned())),
         _ => {}
     }
-    let head = decode::open(file, options.lang)?.head;
+    let head = encoding::open(file, options.lang)?.head;
     if let Some(format) = markup_format(&head, name)? {
         return Ok(format);
     }

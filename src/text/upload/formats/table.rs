@@ -12,7 +12,7 @@ use super::{
 use crate::text::upload::{
     DropReason, ReadError,
     collector::Collector,
-    decode::Text,
+    encoding::Text,
     limits::{self, Meter},
 };
 

@@ -3,11 +3,11 @@
 use std::io::{self, Read, Seek};
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
-use encoding_rs::Encoding;
+use encoding_rs::{Encoding, UTF_8};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::ReadError;
-use crate::text::Lang;
+use crate::text::{Lang, declaration::declared_encoding};
 
 const BLOCK_BYTES: usize = 64 << 10;
 
@@ -26,7 +26,7 @@ impl<R: Read> Read for Text<R> {
 
 /// `lang` helps to guess the encoding of a short file.
 pub fn open(mut file: impl Read + Seek, lang: Option<Lang>) -> Result<Text<impl Read>, ReadError> {
-    let encoding = guess_encoding(&mut file, lang)?;
+    let encoding = choose_encoding(&mut file, lang)?;
     file.rewind()?;
     let mut builder = DecodeReaderBytesBuilder::new();
     let mut decoded = builder.encoding(Some(encoding)).bom_override(true).strip_bom(true).build(file);
@@ -43,8 +43,20 @@ pub fn read_text(file: &[u8], lang: Option<Lang>) -> Result<String, ReadError> {
     Ok(io::read_to_string(open(io::Cursor::new(file), lang)?)?)
 }
 
-/// Reads up to the first block that is not plain ASCII, since only that tells encodings apart.
-fn guess_encoding(mut file: impl Read + Seek, lang: Option<Lang>) -> io::Result<&'static Encoding> {
+/// What markup declares, or else a guess. Files are often saved again with a stale declaration, so the bytes alone say
+/// whether they are Unicode.
+fn choose_encoding(mut file: impl Read + Seek, lang: Option<Lang>) -> io::Result<&'static Encoding> {
+    let mut start = Vec::new();
+    file.rewind()?;
+    file.by_ref().take(BLOCK_BYTES as u64).read_to_end(&mut start)?;
+    // The output encoding of UTF-16 is UTF-8 too.
+    let legacy = declared_encoding(&start).filter(|declared| declared.output_encoding() != UTF_8);
+    let guess = guess_encoding(file, lang)?;
+    Ok(if guess == Some(UTF_8) { UTF_8 } else { legacy.or(guess).unwrap_or(UTF_8) })
+}
+
+/// Reads up to the first block that is not plain ASCII, since only that tells encodings apart. `None` if all of it is.
+fn guess_encoding(mut file: impl Read + Seek, lang: Option<Lang>) -> io::Result<Option<&'static Encoding>> {
     file.rewind()?;
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
     let mut block = vec![0; BLOCK_BYTES];
@@ -59,7 +71,7 @@ fn guess_encoding(mut file: impl Read + Seek, lang: Option<Lang>) -> io::Result<
     // chardetng takes its hint as a country's domain, which for these languages is their own code.
     let domain =
         lang.as_ref().map(Lang::as_str).filter(|code| ["de", "es", "fr", "it", "nl", "pl", "pt", "ro"].contains(code));
-    Ok(detector.guess(domain.map(str::as_bytes), Utf8Detection::Allow))
+    Ok((telling_blocks > 0).then(|| detector.guess(domain.map(str::as_bytes), Utf8Detection::Allow)))
 }
 
 /// Text has a stray control character at most; one random byte in ten is one.
