@@ -81,10 +81,10 @@ fn mean(values: &[f32]) -> f32 {
     values.iter().sum::<f32>() / values.len() as f32
 }
 
-/// Returns the seconds for each set.
+/// Returns the seconds for each set. The first is a warm-up, which includes making the sessions.
 fn force(work: Force) -> Result<Value> {
     let model = Model::load(&work.model.parse()?, Precision::Int8)?;
-    let workers = Workers::start(std::slice::from_ref(&model), rayon::current_num_threads(), Priority::Serving)?;
+    let workers = Workers::start(rayon::current_num_threads(), Priority::Serving)?;
     let options = Options::new(model.clone(), model.pairs()[0]);
     let time = |(sources, length): (Vec<Vec<Token>>, usize)| {
         let mut inputs: Vec<_> = sources.into_iter().map(|tokens| options.input(tokens)).collect();

@@ -1,4 +1,7 @@
-"""Remakes the tiny models in tests/fixtures, and their references. Arguments name the ones to remake."""
+"""Remakes the tiny models in tests/fixtures, and their references. Arguments name the ones to remake.
+
+Remaking `marian` removes its Optimum export, which holds the old weights. optimum_fixture.py makes that again.
+"""
 
 import io
 import json
@@ -191,6 +194,7 @@ def main() -> None:
             # Opus-MT's files have PyTorch's older format, which `transformers` no longer reads by default.
             path = folder / "pytorch_model.bin"
             torch.save(torch.load(path), path, _use_new_zipfile_serialization=False)
+            print("marian/optimum went with the old weights; remake it with scripts/optimum_fixture.py")
 
 
 if __name__ == "__main__":

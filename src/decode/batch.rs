@@ -47,10 +47,6 @@ impl<D: Decoder, Tag> Batch<D, Tag> {
         self.members.iter().map(|member| (member.search.beam(), member.source_tokens))
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.members.is_empty()
-    }
-
     pub fn admit(&mut self, mut inputs: Vec<(Input, Tag)>) -> Result<()> {
         let group = |input: &Input| input.adapter.as_ref().map_or(0, |adapter| Arc::as_ptr(adapter).addr());
         inputs.sort_by_key(|(input, _)| group(input));

@@ -33,7 +33,7 @@ pub trait Decoder {
 }
 
 impl Decoder for Inference {
-    type Sentence = model::Sentence;
+    type Sentence = model::CachedSentence;
 
     fn encode(&mut self, sources: &[Source]) -> Result<Vec<Self::Sentence>> {
         self.encode(sources)

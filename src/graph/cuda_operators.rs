@@ -9,6 +9,7 @@ use super::{
     Graph,
     proto::DataType::{self, Bool, F16, F32, I64},
 };
+use crate::text::is_listed;
 
 /// The operators that we use, with types among ours that the provider of the pinned version takes them in, at our
 /// operator set. Check an addition in onnxruntime's `docs/OperatorKernels.md`.
@@ -23,7 +24,7 @@ const KERNELS: [(&[DataType], &str); 5] = [
 impl Graph {
     pub(super) fn ensure_cuda_runs_it(&self) -> Result<()> {
         for (op, data_type) in &self.operators {
-            if !KERNELS.iter().any(|(types, ops)| types.contains(data_type) && ops.split(' ').any(|its| its == op)) {
+            if !KERNELS.iter().any(|(types, ops)| types.contains(data_type) && is_listed(ops, op)) {
                 bail!("CUDA has no {op} for {data_type:?}");
             }
         }

@@ -23,6 +23,7 @@ mod side_by_side;
 mod weight;
 
 pub use builder::{Graph, Value};
+pub use cpu::MAX_INT8_HEAD_SIZE;
 pub use feed::Feed;
 pub use file::{Axis, Place};
 pub use foreign::{Array, Arrays, ForeignSession, Outline};

@@ -42,11 +42,6 @@ impl Weight {
         Arc::new(Self { name: name.into(), shape, read: Box::new(read), forward, transposed, head, table, residents })
     }
 
-    pub fn from_values(name: &str, shape: [usize; 2], values: Vec<f32>) -> Arc<Self> {
-        assert_eq!(values.len(), shape[0] * shape[1]);
-        Self::new(name, shape, move |range| Ok(values[range].to_vec()))
-    }
-
     pub fn name(&self) -> &str {
         &self.name
     }

@@ -41,7 +41,6 @@ pub enum Licence {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Language {
-    name: String,
     sentence: String,
     stems: Vec<String>,
 }
@@ -73,10 +72,6 @@ impl Catalog {
     pub fn check(&self, pair: Pair) -> Option<Check<'_>> {
         let (source, target) = (self.language.get(&pair.source)?, self.language.get(&pair.target)?);
         Some(Check { sentence: &source.sentence, stems: &target.stems })
-    }
-
-    pub(super) fn language_name<'a>(&'a self, lang: &'a Lang) -> &'a str {
-        self.language.get(lang).map_or(lang.as_str(), |language| &language.name)
     }
 }
 

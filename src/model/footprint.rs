@@ -2,12 +2,17 @@
 
 use super::{Body, Model, Precision};
 
+/// The source tokens that a worker holds at most.
+pub const MAX_HELD_TOKENS: usize = 2400;
+/// The source tokens that a worker encodes between two steps, which is what its other sentences wait for.
+pub const ENCODED_AT_ONCE: usize = 384;
+
 /// A piece's spelling, its entries in the lookup tables, and its share of the merges or of the trie.
 const BYTES_PER_PIECE: usize = 1000;
 /// The source and target tokens that a full worker holds, as its caches round them up.
-const CACHED_TOKENS: usize = 8192;
-/// The source tokens that a worker encodes at once, times the activations of each that are alive together.
-const LIVE_ROWS: usize = 4096;
+const CACHED_TOKENS: usize = 2 * MAX_HELD_TOKENS.next_power_of_two();
+/// The source tokens that a worker encodes at once, rounded up, times the activations of each that are alive together.
+const LIVE_ROWS: usize = ENCODED_AT_ONCE.next_power_of_two() * 8;
 /// onnxruntime keeps a foreign graph's weights, and a packed copy of its matrices.
 const FOREIGN_COPIES: u64 = 2;
 

@@ -99,7 +99,7 @@ impl Framing {
 impl Tags {
     /// `code_in` finds a code such as `de`, `deu_Latn` or `de_DE` in a piece that is a tag.
     ///
-    /// Of several for one language it takes the simplified script for Chinese, then the Latin one, then the plainest.
+    /// Of several for one language it takes the simplified script for Chinese, then a bare code, then the Latin script.
     pub fn among(pieces: impl Iterator<Item = (String, Token)>, code_in: fn(&str) -> Option<&str>) -> Self {
         let mut codes: Vec<_> =
             pieces.filter_map(|(piece, token)| Some((code_in(&piece)?.to_owned(), token))).collect();

@@ -36,7 +36,7 @@ pub struct Candidate {
 }
 
 /// An encoded sentence's share of the caches. Give it back to [`Inference::release`].
-pub struct Sentence {
+pub struct CachedSentence {
     target_lang: Lang,
     adapter: Option<Arc<Adapter>>,
     source: Lease,
@@ -65,7 +65,7 @@ impl Inference {
         Ok(Self { spec: model.spec().clone(), precision: model.precision, encoder, decoder, source, target })
     }
 
-    pub fn encode(&mut self, sources: &[Source]) -> Result<Vec<Sentence>> {
+    pub fn encode(&mut self, sources: &[Source]) -> Result<Vec<CachedSentence>> {
         let (mut feed, mut spans, mut sentences, mut row) = (Feed::default(), Spans::default(), vec![], 0);
         let mut rows = Rows::default();
         for Source { pair, tokens, adapter } in sources {
@@ -75,7 +75,7 @@ impl Inference {
             feed.route(tokens.len(), adapter.map(|adapter| adapter.deltas()));
             let mut source = Lease::default();
             self.source.lend(&mut source, tokens.len());
-            sentences.push(Sentence {
+            sentences.push(CachedSentence {
                 target_lang: pair.target,
                 adapter: adapter.cloned(),
                 source,
@@ -93,7 +93,7 @@ impl Inference {
     }
 
     /// Extends each sentence's hypotheses, and returns `count` candidates for each extension, best first.
-    pub fn step(&mut self, batch: &mut [(&mut Sentence, &[Extension])], count: usize) -> Result<Vec<Candidate>> {
+    pub fn step(&mut self, batch: &mut [(&mut CachedSentence, &[Extension])], count: usize) -> Result<Vec<Candidate>> {
         let (mut feed, mut source, mut target, mut slots) =
             (Feed::default(), Spans::default(), Spans::default(), vec![]);
         let mut rows = Rows::default();
@@ -123,13 +123,13 @@ impl Inference {
         Ok(candidates.map(|(&token, &log_probability)| Candidate { token: token as Token, log_probability }).collect())
     }
 
-    pub fn release(&mut self, sentence: Sentence) {
+    pub fn release(&mut self, sentence: CachedSentence) {
         self.source.take_back(sentence.source);
         self.target.take_back(sentence.target);
     }
 }
 
-fn record_attention(batch: &mut [(&mut Sentence, &[Extension])], attention: &[f32]) {
+fn record_attention(batch: &mut [(&mut CachedSentence, &[Extension])], attention: &[f32]) {
     let widest = batch.iter().map(|(sentence, _)| sentence.source.slots().len()).max().unwrap_or(1);
     let mut rows = attention.chunks_exact(widest);
     for (sentence, extensions) in batch {
@@ -141,7 +141,7 @@ fn record_attention(batch: &mut [(&mut Sentence, &[Extension])], attention: &[f3
     }
 }
 
-impl Sentence {
+impl CachedSentence {
     /// Makes each step record its [`Self::attention`].
     pub fn watch(&mut self) {
         self.attention = Some(vec![]);

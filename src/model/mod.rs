@@ -11,9 +11,12 @@ mod framing;
 mod hub;
 mod inference;
 mod masking;
+mod names;
 mod on_device;
+mod optimum_files;
 mod parameters;
 mod pool;
+mod positions;
 mod rows;
 mod source;
 mod spec;
@@ -31,8 +34,9 @@ pub use self::{
     adapter::{Adapter, Changes, MAX_RANK},
     catalog::{CATALOG, CatalogEntry, Licence},
     export::{ExportFormat, Manifest},
+    footprint::{ENCODED_AT_ONCE, MAX_HELD_TOKENS},
     foreign::{ForeignInference, ForeignSentence},
-    inference::{Candidate, Extension, Inference, Sentence, Source},
+    inference::{CachedSentence, Candidate, Extension, Inference, Source},
     on_device::OnDevice,
     parameters::{Parameters, Tuning},
     source::{ModelSource, is_withheld},
@@ -87,6 +91,7 @@ impl Model {
     fn read(source: &ModelSource, precision: Precision) -> Result<Self> {
         let (family, config, contents) = Family::read(source)?;
         let precision = if precision == Precision::F16 && !family.spec.fits_f16 { Precision::F32 } else { precision };
+        family.spec.ensure_runs_in(precision)?;
         let pairs = source.pairs()?;
         pairs.iter().try_for_each(|&pair| family.spec.framing.ensure_knows(pair))?;
         let (hash, body) = match contents {

@@ -1,12 +1,14 @@
-//! What tells one transformer from another, and where its weights are.
-
-use std::sync::Arc;
+//! What tells one transformer from another.
 
 use anyhow::{Result, ensure};
 
-use super::{Token, framing::Framing};
+use super::{
+    Token,
+    framing::Framing,
+    positions::{Buckets, Positions},
+};
 use crate::{
-    graph::{Activation, NormKind, Weight},
+    graph::{Activation, MAX_INT8_HEAD_SIZE, NormKind, Precision},
     text::{Lang, Pair},
 };
 
@@ -110,6 +112,15 @@ impl Spec {
         Ok(())
     }
 
+    pub(super) fn ensure_runs_in(&self, precision: Precision) -> Result<()> {
+        ensure!(
+            precision != Precision::Int8 || self.head_size <= MAX_INT8_HEAD_SIZE,
+            "its head size is {}, and int8 takes at most {MAX_INT8_HEAD_SIZE}; use --precision f32",
+            self.head_size
+        );
+        Ok(())
+    }
+
     pub(super) fn validate_tokens(&self) -> Result<()> {
         within("vocabulary", self.vocabulary, 2, 1 << 24)?;
         within("number of positions", self.max_tokens, 16, 1 << 16)?;
@@ -132,112 +143,4 @@ pub enum NormPlace {
     Before,
     /// On the sum of its input and output.
     After,
-}
-
-/// How a model knows the order of tokens. A table's row `first` is added to a sentence's first token.
-#[derive(Clone, Copy, Debug)]
-pub enum Positions {
-    Relative(Buckets),
-    /// A table of sines, then cosines, whose frequency falls to a ten-thousandth in `steps` steps.
-    Sinusoidal {
-        first: usize,
-        steps: usize,
-    },
-    Learned {
-        first: usize,
-    },
-}
-
-impl Positions {
-    pub(super) fn first_row(self) -> Option<usize> {
-        match self {
-            Self::Relative(_) => None,
-            Self::Sinusoidal { first, .. } | Self::Learned { first } => Some(first),
-        }
-    }
-}
-
-pub(super) fn sinusoids(shape @ [_, width]: [usize; 2], steps: usize) -> Arc<Weight> {
-    let value = move |index: usize| {
-        let (position, column, half) = (index / width, index % width, width.div_ceil(2));
-        let angle = position as f64 * 1e-4f64.powf((column % half) as f64 / steps as f64);
-        (if column < half { angle.sin() } else { angle.cos() }) as f32
-    };
-    Weight::new("sinusoids", shape, move |range| Ok(range.map(value).collect()))
-}
-
-/// A table of positions for each language in turn, with that language's embedding added to every row.
-pub(super) fn in_each_language(positions: Arc<Weight>, languages: Arc<[f32]>) -> Arc<Weight> {
-    let ([rows, width], name) = (positions.shape(), format!("{}.in_each_language", positions.name()));
-    Weight::new(&name, [languages.len() / width * rows, width], move |range| {
-        let mut values = Vec::with_capacity(range.len());
-        for row in range.start / width..range.end / width {
-            let (position, language) = (row % rows, &languages[row / rows * width..][..width]);
-            values.extend(positions.read_rows(position..position + 1)?.iter().zip(language).map(|(a, b)| a + b));
-        }
-        Ok(values)
-    })
-}
-
-/// Positions as a learned bias on attention, for each bucket of distances.
-#[derive(Clone, Copy, Debug)]
-pub struct Buckets {
-    pub count: usize,
-    /// All distances from this one on share a bucket.
-    pub reach: usize,
-}
-
-impl Buckets {
-    /// Half of the buckets hold one distance each, and the rest grow logarithmically. Without `causal`, each direction
-    /// has its own half.
-    pub(super) fn of(self, distance: isize, causal: bool) -> usize {
-        let (count, first, length) = match causal {
-            true => (self.count, 0, distance.min(0).unsigned_abs()),
-            false => (self.count / 2, if distance > 0 { self.count / 2 } else { 0 }, distance.unsigned_abs()),
-        };
-        let exact = count / 2;
-        if length < exact {
-            return first + length;
-        }
-        let share = (length as f32 / exact as f32).ln() / (self.reach as f32 / exact as f32).ln();
-        first + (exact + (share * (count - exact) as f32) as usize).min(count - 1)
-    }
-}
-
-/// The names of a family's weights, without `.weight`. `{stack}` is `encoder` or `decoder`, and `{layer}` a number.
-pub struct Names {
-    /// A checkpoint keeps the embedding under any of these. The stacks share it, unless its name has `{stack}`.
-    pub embeddings: &'static [&'static str],
-    /// The output projection. A checkpoint without one uses its embedding.
-    pub head: &'static str,
-    /// In full. A checkpoint may leave it out.
-    pub head_bias: Option<&'static str>,
-    /// The learned table of positions, or the bias for each bucket.
-    pub positions: &'static str,
-    /// The table of languages, in a model that has [`Framing::languages`].
-    pub languages: Option<&'static str>,
-    /// The norm of the embeddings.
-    pub first_norm: Option<&'static str>,
-    pub final_norm: Option<&'static str>,
-    pub self_attention: AttentionNames,
-    pub cross_attention: AttentionNames,
-    /// The start of the feed-forward names in the encoder, and in the decoder.
-    pub feed_forward_prefixes: [&'static str; 2],
-    pub feed_forward: FeedForwardNames,
-}
-
-pub struct AttentionNames {
-    pub prefix: &'static str,
-    pub norm: &'static str,
-    /// Query, key, value and output.
-    pub linears: [&'static str; 4],
-}
-
-pub struct FeedForwardNames {
-    pub norm: &'static str,
-    /// Its output goes through the activation.
-    pub expand: &'static str,
-    /// In a gated layer, its output multiplies the activation's.
-    pub gated: Option<&'static str>,
-    pub contract: &'static str,
 }

@@ -1,4 +1,4 @@
-//! Runs a model on whole pairs of sentences: their losses.
+//! Runs a model on whole sentences with their translations, for their losses.
 
 use std::sync::Arc;
 

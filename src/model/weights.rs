@@ -7,7 +7,9 @@ use anyhow::{Context, Result, ensure};
 use super::{
     checkpoint::Checkpoint,
     family::Family,
-    spec::{AttentionNames, Buckets, Names, Positions, Spec, in_each_language, sinusoids},
+    names::{AttentionNames, Names},
+    positions::{Buckets, Positions, in_each_language, sinusoids},
+    spec::Spec,
     transformer::{Attention, FeedForward, Layer, Stack, Transformer},
 };
 use crate::graph::{Heads, Linear, Norm, Weight};

@@ -1,6 +1,6 @@
 //! Full stops that end no sentence, and that sentencex does not know.
 
-use super::Lang;
+use super::{Lang, is_listed};
 
 /// What a language adds to sentencex's rules. The lists are separated by spaces.
 struct Conventions {
@@ -56,13 +56,14 @@ pub(super) fn continues(head: &str, next: &str, lang: Lang) -> bool {
     let last = head.rsplit(char::is_whitespace).next().unwrap_or_default();
     let last = last.trim_start_matches(|c: char| !c.is_alphanumeric());
     let lowered = last.to_lowercase();
-    if lists(TITLES, &lowered) || lists(conventions.leading, &lowered) || head.ends_with("z. B") {
+    if is_listed(TITLES, &lowered) || is_listed(conventions.leading, &lowered) || head.ends_with("z. B") {
         return true;
     }
-    let is_doubtful =
-        is_initial(last) || lists(conventions.trailing, &lowered) || (conventions.dotted_ordinals && is_ordinal(last));
+    let is_doubtful = is_initial(last)
+        || is_listed(conventions.trailing, &lowered)
+        || (conventions.dotted_ordinals && is_ordinal(last));
     let next_word = next.split(|c: char| !c.is_alphabetic()).next().unwrap_or_default();
-    is_doubtful && !lists(conventions.starters, next_word)
+    is_doubtful && !is_listed(conventions.starters, next_word)
 }
 
 fn conventions_of(lang: Lang) -> &'static Conventions {
@@ -74,10 +75,6 @@ fn conventions_of(lang: Lang) -> &'static Conventions {
         "cs" | "da" | "et" | "fi" | "hr" | "hu" | "nb" | "no" | "sk" | "sl" | "tr" => &DOTTED_ORDINALS,
         _ => &PLAIN,
     }
-}
-
-fn lists(list: &str, word: &str) -> bool {
-    list.split_ascii_whitespace().any(|listed| listed == word)
 }
 
 /// A single letter, as in "J. Weber" or "u. a.".

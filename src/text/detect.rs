@@ -2,9 +2,7 @@
 //!
 //! No one library does it all. whichlang is fast enough for every sentence of an upload, but knows 16 languages and
 //! always names one. whatlang knows 70 and says how sure it is, so it checks whichlang. lingua is much the best on a
-//! word or two, but costs 5 MB a language, so only the default models' languages are built in.
-
-use std::sync::LazyLock;
+//! word or two, but costs 5 MB a language, so only English, German, French and Romanian are built in.
 
 use lingua::{LanguageDetector, LanguageDetectorBuilder};
 use whatlang::{Detector, Info, Script};
@@ -13,19 +11,14 @@ use super::Lang;
 
 /// A sentence with fewer letters says too little about its language.
 const MIN_LETTERS: usize = 12;
-/// From this length on, whichlang alone may put a sentence in the same foreign language as the one before.
-const LONG_BYTES: usize = 60;
+/// From this length on, whichlang's choice is seldom wrong.
+pub(super) const LONG_BYTES: usize = 60;
 /// More text than this changes no verdict.
 const SAMPLE_BYTES: usize = 2048;
 /// How sure whatlang must be, between two languages, to back whichlang's choice.
-const MIN_CONFIDENCE: f64 = 0.3;
+pub(super) const MIN_CONFIDENCE: f64 = 0.3;
 /// How sure lingua must be to back whatlang's choice of a language that was not expected.
 const RARE_CONFIDENCE: f64 = 0.8;
-/// whichlang takes Romanian for French, so a file's first sentences and a few others are compared with all languages.
-const FIRST_SPOT_CHECKS: usize = 8;
-const SPOT_CHECK_EVERY: usize = 64;
-/// Once such a language is seen, whatlang looks for it in so many further sentences.
-const UNLISTED_MEMORY: usize = 40;
 
 /// The most likely of `candidates`. `None` if the text has no letters.
 pub fn detect_among(text: &str, candidates: &[Lang]) -> Option<Lang> {
@@ -67,11 +60,6 @@ fn confidence(text: &str, lang: Lang, candidates: &[Lang]) -> Option<f64> {
     Some(detector.compute_language_confidence(text, language))
 }
 
-/// The language's code, if its name is not known.
-pub fn english_name(lang: Lang) -> String {
-    to_whatlang(lang).map_or_else(|| lang.to_string(), |known| known.eng_name().to_owned())
-}
-
 /// The clear language of a sentence or more, if a second detector agrees. A text is refused on no less.
 pub fn detect_surely(text: &str) -> Option<Lang> {
     let text = Some(sample(text)).filter(|text| text.len() >= LONG_BYTES)?;
@@ -98,7 +86,7 @@ pub fn detect_rare(text: &str, rare: &[Lang], usual: &[Lang]) -> Option<Lang> {
     (has_foreign_script() || careful.is_reliable() && has_enough_letters(text) || is_backed()).then_some(lang)
 }
 
-fn has_enough_letters(text: &str) -> bool {
+pub(super) fn has_enough_letters(text: &str) -> bool {
     text.chars().filter(|c| c.is_alphabetic()).nth(MIN_LETTERS - 1).is_some()
 }
 
@@ -107,78 +95,7 @@ pub(super) fn is_detectable(lang: Lang) -> bool {
     to_whatlang(lang).is_some()
 }
 
-/// Names the languages of a file's sentences. It is fast while the language stays the same.
-pub(super) struct Identifier {
-    expected: Option<Lang>,
-    latest: Option<Lang>,
-    /// A language that whichlang lacks, and the `count` at which it was last seen.
-    unlisted: Option<(Lang, usize)>,
-    count: usize,
-}
-
-impl Identifier {
-    pub fn expecting(lang: Option<Lang>) -> Self {
-        Self { expected: lang, latest: lang, unlisted: None, count: 0 }
-    }
-
-    /// The language of the latest text that left no doubt.
-    pub fn latest(&self) -> Option<Lang> {
-        self.latest
-    }
-
-    /// `None` where the text leaves doubt.
-    pub fn identify(&mut self, text: &str) -> Option<Lang> {
-        let text = sample(text);
-        if !has_enough_letters(text) {
-            return self.by_script(text);
-        }
-        let quick = quick_guess(text)?;
-        let is_spot_check = self.count < FIRST_SPOT_CHECKS || self.count.is_multiple_of(SPOT_CHECK_EVERY);
-        self.count += 1;
-        let likely = self.likely(text, quick);
-        let is_settled = !is_spot_check && likely.is_some() && likely == self.latest;
-        let found = if is_settled { likely } else { self.among_all(text, quick, likely) }?;
-        self.remember(found);
-        Some(found)
-    }
-
-    fn remember(&mut self, found: Lang) {
-        self.latest = Some(found);
-        self.unlisted.take_if(|(_, seen)| self.count > *seen + UNLISTED_MEMORY);
-        if !is_quickly_known(found) {
-            self.unlisted = Some((found, self.count));
-        }
-    }
-
-    /// However short a text is, it is foreign if the file is in Latin letters and it is not.
-    fn by_script(&self, text: &str) -> Option<Lang> {
-        let is_latin = Script::Latin.langs().contains(&to_whatlang(self.expected.or(self.latest)?)?);
-        let is_foreign = is_latin && whatlang::detect_script(text)? != Script::Latin;
-        is_foreign.then(|| quick_guess(text)).flatten()
-    }
-
-    /// The best of whichlang's choice and the languages that the file has led us to expect.
-    fn likely(&self, text: &str, quick: Lang) -> Option<Lang> {
-        let latest = self.latest?;
-        let expected = self.expected.unwrap_or(latest);
-        let rival = self.unlisted.map(|(lang, _)| lang);
-        if rival.is_none() && (quick == expected || (quick == latest && text.len() >= LONG_BYTES)) {
-            return Some(quick);
-        }
-        let info = careful_guess(text, &[expected, latest, quick, rival.unwrap_or(quick)])?;
-        from_whatlang(info.lang()).filter(|_| info.confidence() >= MIN_CONFIDENCE)
-    }
-
-    /// Overrules `likely` only for a language that whichlang could not have named.
-    fn among_all(&self, text: &str, quick: Lang, likely: Option<Lang>) -> Option<Lang> {
-        let info = whatlang::detect(text)?;
-        let found = from_whatlang(info.lang())?;
-        let is_confirmed = found == quick && (info.is_reliable() || self.latest.is_none());
-        if is_confirmed || (info.is_reliable() && !is_quickly_known(found)) { Some(found) } else { likely }
-    }
-}
-
-fn sample(text: &str) -> &str {
+pub(super) fn sample(text: &str) -> &str {
     &text[..text.floor_char_boundary(SAMPLE_BYTES)]
 }
 
@@ -194,28 +111,21 @@ fn guess_from_words(text: &str, candidates: &[Lang]) -> Option<Lang> {
     found.iso_code_639_1().to_string().parse().ok()
 }
 
-fn quick_guess(text: &str) -> Option<Lang> {
+pub(super) fn quick_guess(text: &str) -> Option<Lang> {
     from_three_letters(whichlang::detect_language(text).three_letter_code())
 }
 
-fn is_quickly_known(lang: Lang) -> bool {
-    static KNOWN: LazyLock<Vec<Lang>> = LazyLock::new(|| {
-        whichlang::LANGUAGES.iter().filter_map(|known| from_three_letters(known.three_letter_code())).collect()
-    });
-    KNOWN.contains(&lang)
-}
-
-fn careful_guess(text: &str, candidates: &[Lang]) -> Option<Info> {
+pub(super) fn careful_guess(text: &str, candidates: &[Lang]) -> Option<Info> {
     let allowed: Vec<_> = candidates.iter().copied().filter_map(to_whatlang).collect();
     // whatlang names a language with a script of its own even when it is not allowed.
     Detector::with_allowlist(allowed.clone()).detect(text).filter(|info| allowed.contains(&info.lang()))
 }
 
-fn from_whatlang(lang: whatlang::Lang) -> Option<Lang> {
+pub(super) fn from_whatlang(lang: whatlang::Lang) -> Option<Lang> {
     from_three_letters(lang.code())
 }
 
-fn to_whatlang(lang: Lang) -> Option<whatlang::Lang> {
+pub(super) fn to_whatlang(lang: Lang) -> Option<whatlang::Lang> {
     let code = match lang.as_str() {
         "zh" => "cmn",
         "fa" => "pes",
@@ -224,7 +134,7 @@ fn to_whatlang(lang: Lang) -> Option<whatlang::Lang> {
     whatlang::Lang::from_code(code)
 }
 
-fn from_three_letters(code: &str) -> Option<Lang> {
+pub(super) fn from_three_letters(code: &str) -> Option<Lang> {
     let code = match code {
         "cmn" => "zh",
         "pes" => "fa",

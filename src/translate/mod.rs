@@ -43,12 +43,12 @@ pub struct Translator {
 impl Translator {
     /// A model's weights are loaded when it is first asked to translate.
     pub fn start(threads: usize) -> Result<Self> {
-        Ok(Self { workers: Workers::start(&[], threads, Priority::Serving)? })
+        Ok(Self { workers: Workers::start(threads, Priority::Serving)? })
     }
 
     /// A translator for a job, which yields the processor to the one that serves.
     pub fn background(threads: usize) -> Result<Self> {
-        Ok(Self { workers: Workers::start(&[], threads, Priority::Background)? })
+        Ok(Self { workers: Workers::start(threads, Priority::Background)? })
     }
 
     /// Frees the weights and caches of a model that no caller is waiting for.

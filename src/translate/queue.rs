@@ -7,13 +7,11 @@ use parking_lot::{Condvar, Mutex};
 
 use crate::{
     decode::{Hypothesis, Input},
-    model::Model,
+    model::{ENCODED_AT_ONCE, MAX_HELD_TOKENS, Model},
 };
 
 /// What a worker holds at most. More rows use the weights better, and each source token takes memory.
-const CAPACITY: Load = Load { rows: 64, tokens: 2400 };
-/// The source tokens that a worker encodes between two steps, which is what its other sentences wait for.
-const ENCODED_AT_ONCE: usize = 384;
+const CAPACITY: Load = Load { rows: 64, tokens: MAX_HELD_TOKENS };
 
 /// Where a sentence's translation goes.
 pub struct Reply {

@@ -25,25 +25,16 @@ pub struct Workers {
 }
 
 impl Workers {
-    /// Returns once every worker has its sessions for `models`. Other models get theirs on first use.
-    pub fn start(models: &[Arc<Model>], threads: usize, priority: Priority) -> Result<Self> {
+    /// A worker makes its sessions for a model on first use.
+    pub fn start(threads: usize, priority: Priority) -> Result<Self> {
         let mut workers = Self { queue: Arc::new(Queue::new(threads)), threads: vec![] };
-        let (ready, all_ready) = std::sync::mpsc::channel();
         for index in 0..threads {
-            let (queue, ready, mut models) = (workers.queue.clone(), ready.clone(), models.to_vec());
-            // The first session of a model packs its weights, so workers begin with different models.
-            let first = index % models.len().max(1);
-            models.rotate_left(first);
+            let queue = workers.queue.clone();
             workers.threads.push(thread::Builder::new().name(format!("translate-{index}")).spawn(move || {
                 priority.apply_to_this_thread();
-                let mut worker = Worker::default();
-                let _ = ready.send(models.iter().try_for_each(|model| worker.batch_of(model).map(drop)));
-                drop((ready, models));
-                worker.serve(&queue, index);
+                Worker::default().serve(&queue, index);
             })?);
         }
-        drop(ready);
-        all_ready.into_iter().collect::<Result<()>>()?;
         Ok(workers)
     }
 

@@ -33,7 +33,7 @@ fn model(precision: Precision) -> Arc<Model> {
 
 #[test]
 fn int8_gives_the_same_bits_alone_and_among_other_traffic() {
-    let (model, workers) = (model(Precision::Int8), Workers::start(&[], 2, Priority::Serving).unwrap());
+    let (model, workers) = (model(Precision::Int8), Workers::start(2, Priority::Serving).unwrap());
     let inputs = mixed_inputs(&model, 150);
     let search = |inputs: &[Input]| workers.search(&model, inputs.to_vec());
     let alone: Vec<_> = inputs.chunks(1).flat_map(|input| block_on(search(input)).unwrap()).collect();
@@ -44,7 +44,7 @@ fn int8_gives_the_same_bits_alone_and_among_other_traffic() {
 
 #[test]
 fn f32_gives_each_row_its_own_adapter() {
-    let (model, start) = (model(Precision::F32), || Workers::start(&[], 1, Priority::Serving).unwrap());
+    let (model, start) = (model(Precision::F32), || Workers::start(1, Priority::Serving).unwrap());
     let (inputs, workers) = (mixed_inputs(&model, 12), start());
     for (input, together) in inputs.iter().zip(block_on(start().search(&model, inputs.clone())).unwrap()) {
         // These workers change the version on their device for nearly every sentence.
@@ -56,7 +56,7 @@ fn f32_gives_each_row_its_own_adapter() {
 
 #[test]
 fn a_short_request_overtakes_a_bulk_one_and_a_dropped_one_frees_its_work() {
-    let (model, workers) = (model(Precision::Int8), Workers::start(&[], 1, Priority::Serving).unwrap());
+    let (model, workers) = (model(Precision::Int8), Workers::start(1, Priority::Serving).unwrap());
     let inputs = mixed_inputs(&model, 20_000);
     let (adapter, short) = (Arc::downgrade(inputs[1].adapter.as_ref().unwrap()), vec![inputs[0].clone()]);
     let bulk = workers.search(&model, inputs);
@@ -69,7 +69,7 @@ fn a_short_request_overtakes_a_bulk_one_and_a_dropped_one_frees_its_work() {
 
 #[test]
 fn requests_are_begun_in_the_order_of_their_arrival() {
-    let (model, workers) = (model(Precision::Int8), Workers::start(&[], 1, Priority::Serving).unwrap());
+    let (model, workers) = (model(Precision::Int8), Workers::start(1, Priority::Serving).unwrap());
     let input = mixed_inputs(&model, 1);
     let mut waiting: Vec<_> = (0..2_000).map(|_| Box::pin(workers.search(&model, input.clone()))).collect();
     for awaited in [300, 1_000, 1_999] {
@@ -81,7 +81,7 @@ fn requests_are_begun_in_the_order_of_their_arrival() {
 
 #[test]
 fn a_version_that_overflows_fails_only_its_own_sentences() {
-    let (model, workers) = (model(Precision::Int8), Workers::start(&[], 1, Priority::Serving).unwrap());
+    let (model, workers) = (model(Precision::Int8), Workers::start(1, Priority::Serving).unwrap());
     let sound = mixed_inputs(&model, 300);
     let mut huge = sound[1].adapter.as_ref().unwrap().changes().clone();
     huge.values_mut().flat_map(|change| change.up.iter_mut().chain(&mut change.down)).for_each(|value| *value *= 1e30);

@@ -1,5 +1,7 @@
 //! Each graph operation's gradient against finite differences, and each int8 kernel against the standard operators.
 
+use std::sync::Arc;
+
 use parlance::graph::{
     Activation, Feed, Graph, Heads, Linear, Norm, NormKind, Precision, Session, Spans, Value, Weight,
 };
@@ -17,6 +19,10 @@ struct Case<'a> {
 
 /// An operation's output, then the gradient of each input.
 type Results = Vec<Vec<f32>>;
+
+fn weight_of(shape: [usize; 2], values: Vec<f32>) -> Arc<Weight> {
+    Weight::new("weight", shape, move |range| Ok(values[range].to_vec()))
+}
 
 impl<'a> Case<'a> {
     fn new(shapes: &'a [[usize; 2]], output: [usize; 2], build: &'a dyn Fn(&mut Graph, &[Value]) -> Value) -> Self {
@@ -72,7 +78,7 @@ impl<'a> Case<'a> {
 
 fn random_linear(outputs: usize, inputs: usize) -> Linear {
     let rng = &mut StdRng::seed_from_u64(8);
-    let weight = Weight::from_values("weight", [outputs, inputs], random_values(rng, outputs * inputs));
+    let weight = weight_of([outputs, inputs], random_values(rng, outputs * inputs));
     Linear { weight, bias: Some(random_values(rng, outputs).into()) }
 }
 
@@ -139,7 +145,7 @@ fn int8_keeps_small_inputs_beside_a_huge_one() {
         let (mut x, mut weights) = (random_values(rng, 4 * width), random_values(rng, 50 * width));
         x.iter_mut().skip(7).step_by(width).for_each(|value| *value = 40.0);
         weights.iter_mut().skip(7).step_by(width).for_each(|weight| *weight *= 0.1);
-        let linear = Linear { weight: Weight::from_values("weight", [50, width], weights), bias: None };
+        let linear = Linear { weight: weight_of([50, width], weights), bias: None };
         let build = |graph: &mut Graph, x: &[Value]| graph.linear(x[0], &linear).unwrap();
         let [rounded, exact] = [Precision::Int8, Precision::F32].map(|precision| {
             Case::new(&[[4, width]], [4, 50], &build).compile(precision, &[0.0; 200])(&[x.clone()]).remove(0)

@@ -99,7 +99,7 @@ impl Comparison {
 
     /// How many translations differ, with greedy search and with a beam of 4.
     fn different_outputs(&self) -> [usize; 2] {
-        let (workers, cases) = (Workers::start(&[], 2, Priority::Serving).unwrap(), &self.expected.cases);
+        let (workers, cases) = (Workers::start(2, Priority::Serving).unwrap(), &self.expected.cases);
         [1, 4].map(|beam| {
             let options = Options { beam, ..Options::new(self.model.clone(), self.expected.pair) };
             let inputs = cases.iter().map(|case| options.input(case.source_tokens.clone())).collect();

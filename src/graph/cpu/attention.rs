@@ -15,6 +15,8 @@ use crate::graph::Heads;
 /// The vectors in a head: of nearly every model, and at most.
 pub(super) const USUAL: usize = 4;
 pub(super) const MOST: usize = 8;
+/// The most values in a head that the int8 kernels take.
+pub const MAX_INT8_HEAD_SIZE: usize = MOST * LANES;
 
 pub struct Attention<'a> {
     pub heads: &'a Heads,
@@ -56,7 +58,7 @@ impl Attention<'_> {
     }
 
     pub(super) fn is_usual(&self) -> bool {
-        assert!(self.heads.size <= MOST * LANES, "attention heads have at most {} values", MOST * LANES);
+        assert!(self.heads.size <= MAX_INT8_HEAD_SIZE, "attention heads have at most {MAX_INT8_HEAD_SIZE} values");
         self.heads.size <= USUAL * LANES
     }
 

@@ -16,7 +16,7 @@ mod quantize;
 mod slots;
 mod tile;
 
-pub use attention::Attention;
+pub use attention::{Attention, MAX_INT8_HEAD_SIZE};
 pub use basis::{Basis, Columns};
 pub use head::Head;
 pub use matrix::{Matrix, Write};

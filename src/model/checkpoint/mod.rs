@@ -22,7 +22,12 @@ use parking_lot::Mutex;
 use serde::Deserialize;
 
 pub use self::xlm::XlmFile;
-use super::{ModelSource, export::ONNX_DATA, source::read_json};
+use super::{
+    ModelSource,
+    export::ONNX_DATA,
+    optimum_files::{ENCODER, ENCODER_IN_FOLDER},
+    source::read_json,
+};
 
 const FILES: [&str; 7] = [
     "model.safetensors",
@@ -30,8 +35,8 @@ const FILES: [&str; 7] = [
     "pytorch_model.bin",
     "pytorch_model.bin.index.json",
     ONNX_DATA,
-    "encoder_model.onnx",
-    "onnx/encoder_model.onnx",
+    ENCODER,
+    ENCODER_IN_FOLDER,
 ];
 
 /// The files stay open and are read piece by piece, so their f32 values take no memory of ours.
@@ -69,7 +74,7 @@ struct Index {
 impl Checkpoint {
     pub fn open(source: &ModelSource) -> Result<Self> {
         let (name, path) = source.first_of(&FILES)?;
-        if let Some(folder) = name.strip_suffix("encoder_model.onnx") {
+        if let Some(folder) = name.strip_suffix(ENCODER) {
             return optimum::open(source, folder, path);
         }
         let files = if has_extension(&path, "json") { shards(source, &path)? } else { vec![path.clone()] };

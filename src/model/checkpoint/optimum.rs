@@ -12,12 +12,15 @@ use anyhow::{Context, Result, ensure};
 use super::{Checkpoint, Float, ReadBytes, Tensor, bytes_at, bytes_from, damaged};
 use crate::{
     graph::{Parameter, parameters_in},
-    model::ModelSource,
+    model::{
+        ModelSource,
+        optimum_files::{FIRST_STEP, MERGED},
+    },
 };
 
 /// `folder` is where the graphs are among the model's files: nothing, or a name and a slash.
 pub fn open(source: &ModelSource, folder: &str, encoder: PathBuf) -> Result<Checkpoint> {
-    let decoders = ["decoder_model.onnx", "decoder_model_merged.onnx"].map(|name| format!("{folder}{name}"));
+    let decoders = [FIRST_STEP, MERGED].map(|name| format!("{folder}{name}"));
     let (_, decoder) = source.first_of(&decoders.each_ref().map(String::as_str))?;
     let (mut files, mut tensors) = (Files::default(), HashMap::new());
     for (graph, stack) in [(&encoder, "encoder."), (&decoder, "")] {

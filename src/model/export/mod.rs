@@ -14,7 +14,11 @@ use serde_json::{Value, json};
 use zip::{CompressionMethod, ZipWriter, write::SimpleFileOptions};
 
 use self::tensors::TensorFile;
-use super::{Adapter, Model, spec::NormPlace};
+use super::{
+    Adapter, Model,
+    optimum_files::{ENCODER, FIRST_STEP, LATER_STEPS},
+    spec::NormPlace,
+};
 use crate::{graph::Place, text::Pair};
 
 pub(super) const MANIFEST: &str = "parlance.json";
@@ -85,9 +89,9 @@ impl Model {
 
     fn graph_files(&self, tensors: &TensorFile, pair: Pair) -> Result<Vec<(String, Vec<u8>)>> {
         let graphs = [
-            ("encoder_model.onnx", graphs::encoder(self, pair.source)?),
-            ("decoder_model.onnx", graphs::decoder(self, pair.target)?),
-            ("decoder_with_past_model.onnx", graphs::decoder_with_past(self, pair.target)?),
+            (ENCODER, graphs::encoder(self, pair.source)?),
+            (FIRST_STEP, graphs::decoder(self, pair.target)?),
+            (LATER_STEPS, graphs::decoder_with_past(self, pair.target)?),
         ];
         let place = |name: &str| Some(Place { file: ONNX_DATA, offset: tensors.offset_of(name)? });
         graphs.into_iter().map(|(file, graph)| Ok((file.into(), graph.into_file(place)?))).collect()

@@ -8,7 +8,9 @@ use crate::{
     model::{
         Token, Tokenizer,
         framing::{Framing, Mark},
-        spec::{AttentionNames, FeedForwardNames, Names, NormPlace, Positions, Spec},
+        names::{AttentionNames, FeedForwardNames, Names},
+        positions::Positions,
+        spec::{NormPlace, Spec},
     },
 };
 

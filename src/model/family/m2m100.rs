@@ -10,7 +10,9 @@ use super::{
 use crate::model::{
     ModelSource, Tokenizer,
     framing::{Framing, Mark, Tags},
-    spec::{Names, NormPlace, Positions},
+    names::Names,
+    positions::Positions,
+    spec::NormPlace,
     tokenizer::{SentencePiece, Vocabulary},
 };
 

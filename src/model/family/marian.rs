@@ -10,7 +10,8 @@ use super::{
 use crate::model::{
     ModelSource, Tokenizer,
     framing::{Framing, Mark, Tags},
-    spec::{NormPlace, Positions, Spec},
+    positions::Positions,
+    spec::{NormPlace, Spec},
     tokenizer::{SentencePiece, Vocabulary, marian_tag},
 };
 

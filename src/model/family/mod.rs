@@ -17,8 +17,9 @@ use super::{
     ModelSource, Tokenizer,
     checkpoint::{Checkpoint, XlmFile},
     foreign::{self, Graphs},
+    names::Names,
     source::read_json,
-    spec::{Names, Spec},
+    spec::Spec,
     tokenizer::Vocabulary,
 };
 

@@ -8,11 +8,13 @@ use super::Family;
 use crate::{
     graph::{Activation, NormKind},
     model::{
-        CATALOG, ModelSource, Token, Tokenizer,
+        ModelSource, Token, Tokenizer,
         framing::{Framing, Mark},
-        spec::{AttentionNames, Buckets, FeedForwardNames, Names, NormPlace, Positions, Spec},
+        names::{AttentionNames, FeedForwardNames, Names},
+        positions::{Buckets, Positions},
+        spec::{NormPlace, Spec},
     },
-    text::Pair,
+    text::{Pair, english_name},
 };
 
 #[derive(Deserialize)]
@@ -116,5 +118,5 @@ fn names(feed_forward: FeedForwardNames) -> Names {
 }
 
 fn prompt(pair: Pair) -> String {
-    format!("translate {} to {}: ", CATALOG.language_name(&pair.source), CATALOG.language_name(&pair.target))
+    format!("translate {} to {}: ", english_name(pair.source), english_name(pair.target))
 }

@@ -12,7 +12,9 @@ use crate::{
     model::{
         ModelSource, Tokenizer,
         framing::{Framing, Mark},
-        spec::{AttentionNames, FeedForwardNames, Names, NormPlace, Positions, Spec},
+        names::{AttentionNames, FeedForwardNames, Names},
+        positions::Positions,
+        spec::{NormPlace, Spec},
         tokenizer::Vocabulary,
     },
 };

@@ -13,14 +13,10 @@ use super::{
     ModelSource, Spec, Token, Tokenizer,
     checkpoint::damaged,
     framing::{Framing, Mark},
+    optimum_files::{ENCODER, ENCODER_IN_FOLDER, FIRST_STEP, LATER_STEPS, MERGED},
     source::read_json,
 };
 use crate::graph::Outline;
-
-const ENCODER: &str = "encoder_model.onnx";
-const MERGED: &str = "decoder_model_merged.onnx";
-const FIRST_STEP: &str = "decoder_model.onnx";
-const LATER_STEPS: &str = "decoder_with_past_model.onnx";
 
 /// Besides those that begin with [`PAST`].
 const INPUTS: [&str; 6] = [
@@ -77,8 +73,7 @@ pub fn read(source: &ModelSource, config: &Map<String, Value>) -> Result<(Spec, 
 
 impl Graphs {
     fn read(source: &ModelSource) -> Result<Self> {
-        let in_subfolder = format!("onnx/{ENCODER}");
-        let (encoder, _) = source.first_of(&[ENCODER, &in_subfolder])?;
+        let (encoder, _) = source.first_of(&[ENCODER, ENCODER_IN_FOLDER])?;
         let (folder, mut files) = (encoder.trim_end_matches(ENCODER), Vec::new());
         let decoders = [MERGED, LATER_STEPS, FIRST_STEP].map(|name| format!("{folder}{name}"));
         let (found, _) = source.first_of(&decoders.each_ref().map(String::as_str))?;

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Deserializer, de};
 
 use super::{Glossary, GlossaryError};
-use crate::text::{Lang, Pair, read_text};
+use crate::text::{Lang, Pair, lang_names::is_name_of, read_text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, utoipa::ToSchema)]
 #[serde(rename_all = "lowercase")]
@@ -97,14 +97,9 @@ fn without_header(mut rows: Vec<(String, String)>, pair: Pair) -> Vec<(String, S
     else {
         return rows;
     };
-    let names = |cell: &str, lang: Lang| {
-        let known =
-            isolang::Language::from_639_1(lang.as_str()).and_then(|it| whatlang::Lang::from_code(it.to_639_3()));
-        cell.parse().is_ok_and(|named: Lang| named == lang)
-            || known.is_some_and(|it| [it.name(), it.eng_name()].iter().any(|name| name.to_lowercase() == cell))
-    };
-    let is_source = |cell: &str| names(cell, pair.source) || ["source", "source term", "term"].contains(&cell);
-    let is_target = |cell: &str| names(cell, pair.target) || ["target", "target term", "translation"].contains(&cell);
+    let is_source = |cell: &str| is_name_of(pair.source, cell) || ["source", "source term", "term"].contains(&cell);
+    let is_target =
+        |cell: &str| is_name_of(pair.target, cell) || ["target", "target term", "translation"].contains(&cell);
     if is_source(&first) && is_target(&second) {
         rows.remove(0);
     } else if is_target(&first) && is_source(&second) {

@@ -19,7 +19,7 @@ const LONGEST_TERM: usize = 200;
 #[serde(transparent)]
 pub struct Glossary {
     entries: BTreeMap<String, String>,
-    /// The source terms for each [`key`], and with none for each key that only starts a term.
+    /// The source terms for each key that [`extend_key`] makes. A key that only starts a term has none.
     #[serde(skip)]
     terms: FxHashMap<String, Vec<String>>,
 }

@@ -2,12 +2,8 @@
 
 use std::{cmp::Reverse, collections::BTreeMap};
 
-use super::{ReadError, ReadOptions, spool::Label};
-use crate::text::{
-    Lang,
-    detect::{Identifier, is_detectable},
-    detect_among,
-};
+use super::{ReadError, ReadOptions, identifier::Identifier, spool::Label};
+use crate::text::{Lang, detect::is_detectable, detect_among};
 
 /// Without `lang`, a language with less than one sentence in so many is stray quotations or wrong guesses.
 const STRAY_ONE_IN: usize = 25;
@@ -81,7 +77,7 @@ impl Census {
         let common = ranked(&self.detected).into_iter().filter(|(_, count)| count * STRAY_ONE_IN >= total);
         let langs: Vec<_> = ranked(&self.declared).into_iter().chain(common).map(|(lang, _)| lang).collect();
         if langs.is_empty() {
-            return Err(ReadError::Ambiguous("the file's language is unclear; name it with lang".to_owned()));
+            return Err(ReadError::Ambiguous("the file's language is unclear; say which language it is in".to_owned()));
         }
         Ok(langs)
     }

@@ -4,10 +4,11 @@ use std::{io, mem, path::Path};
 
 use super::{
     DropReason, ReadError, ReadOptions, Sink, clean,
+    identifier::Identifier,
     spool::{Label, Spool},
-    unit::Unit,
+    variants::Variants,
 };
-use crate::text::{Lang, detect::Identifier, sentences::may_hold_boundary, split_sentences};
+use crate::text::{Lang, sentences::may_hold_boundary, split_sentences};
 
 /// A paragraph gives up its finished sentences at this size, so that one without an end needs no more memory.
 const MAX_PENDING_BYTES: usize = 16 << 10;
@@ -20,8 +21,8 @@ pub struct Collector<'a> {
     declared: Option<Lang>,
     identifier: Identifier,
     spool: Spool,
-    /// While it is open, paragraphs of a declared language go here.
-    unit: Option<Unit>,
+    /// While they are open, paragraphs of a declared language go here.
+    variants: Option<Variants>,
     source_lang: Option<Lang>,
 }
 
@@ -34,7 +35,7 @@ impl<'a> Collector<'a> {
             declared: None,
             identifier: Identifier::expecting(options.lang),
             spool: Spool::new(scratch),
-            unit: None,
+            variants: None,
             source_lang: None,
         }
     }
@@ -42,22 +43,22 @@ impl<'a> Collector<'a> {
     /// Sets the language that the file states for the paragraphs that follow.
     pub fn declare(&mut self, lang: Option<Lang>) {
         self.declared = lang;
-        if let Some((unit, lang)) = self.unit.as_mut().zip(lang) {
-            unit.begin_segment(lang);
+        if let Some((variants, lang)) = self.variants.as_mut().zip(lang) {
+            variants.begin_segment(lang);
         }
     }
 
-    /// Says that the paragraphs until [`Self::end_unit`] are translations of each other.
-    pub fn begin_unit(&mut self) -> io::Result<()> {
-        self.end_unit()?;
-        self.unit = (self.options.lang.is_none() && self.options.column.is_none()).then(Unit::default);
+    /// Says that the paragraphs until [`Self::end_variants`] are translations of each other.
+    pub fn begin_variants(&mut self) -> io::Result<()> {
+        self.end_variants()?;
+        self.variants = (self.options.lang.is_none() && self.options.column.is_none()).then(Variants::default);
         self.declared = None;
         Ok(())
     }
 
-    pub fn end_unit(&mut self) -> io::Result<()> {
-        let Some(unit) = self.unit.take() else { return Ok(()) };
-        let contents = unit.into_contents(&mut self.source_lang, self.options.clean);
+    pub fn end_variants(&mut self) -> io::Result<()> {
+        let Some(variants) = self.variants.take() else { return Ok(()) };
+        let contents = variants.into_contents(&mut self.source_lang, self.options.clean);
         contents.translations.iter().try_for_each(|(pair, both)| self.spool.push_translation(*pair, both))?;
         let interrupted = (self.declared, mem::take(&mut self.pending));
         for (lang, text) in contents.others {
@@ -80,7 +81,7 @@ impl<'a> Collector<'a> {
             (part, text) = text.split_at(text.floor_char_boundary(MAX_PENDING_BYTES));
             self.pending.push_str(part);
             if self.pending.len() > MAX_PENDING_BYTES {
-                self.end_unit()?;
+                self.end_variants()?;
                 self.shorten_pending()?;
             }
         }
@@ -89,9 +90,9 @@ impl<'a> Collector<'a> {
 
     pub fn end_paragraph(&mut self) -> io::Result<()> {
         let mut text = mem::take(&mut self.pending);
-        if let Some(unit) = self.unit.as_mut().filter(|_| self.declared.is_some()) {
-            let has_room = text.trim().is_empty() || unit.add(&text);
-            return if has_room { Ok(()) } else { self.end_unit() };
+        if let Some(variants) = self.variants.as_mut().filter(|_| self.declared.is_some()) {
+            let has_room = text.trim().is_empty() || variants.add(&text);
+            return if has_room { Ok(()) } else { self.end_variants() };
         }
         if self.options.clean {
             self.keep_sentences(&clean::normalise(&text), 0)?;
@@ -107,7 +108,7 @@ impl<'a> Collector<'a> {
     /// Passes on all that was kept, unless the file as a whole is refused.
     pub fn deliver(mut self, file: usize, sink: Sink<'_>) -> Result<(), ReadError> {
         self.end_paragraph()?;
-        self.end_unit()?;
+        self.end_variants()?;
         self.spool.deliver(self.options, file, sink)
     }
 

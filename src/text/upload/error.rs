@@ -14,8 +14,8 @@ pub enum ReadError {
     )]
     Binary,
     #[error(
-        "the file is mostly in \"{found}\", not \"{expected}\"; upload it with lang={found}, or without lang to sort \
-         it by language"
+        "the file is mostly in \"{found}\", not \"{expected}\"; give {found} as its language, or give none to have \
+         it sorted by language"
     )]
     WrongLanguage { expected: Lang, found: Lang },
     #[error("the file has no usable text: {0}")]

@@ -9,10 +9,11 @@ mod collector;
 pub(super) mod encoding;
 mod error;
 mod formats;
+mod identifier;
 mod limits;
 mod spool;
-mod unit;
 mod unpack;
+mod variants;
 mod walk;
 
 use std::{

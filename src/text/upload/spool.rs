@@ -99,8 +99,8 @@ impl Spool {
         match (count(DropReason::Junk), count(DropReason::TooLong)) {
             (0, 0) => ReadError::Empty,
             (junk, too_long) => ReadError::NoText(format!(
-                "every sentence was dropped ({junk} as junk, {too_long} as too long); upload running text, or use \
-                 clean=false to keep its lines as they are"
+                "every sentence was dropped ({junk} as junk, {too_long} as too long); upload running text, or turn \
+                 cleaning off to keep its lines as they are"
             )),
         }
     }

@@ -54,7 +54,7 @@ impl Walk<'_> {
     fn visit_gzip(&mut self, file: &File, name: Option<&str>, depth: u64) -> Result<(), ReadError> {
         self.options.limits.archives().check(depth + 1)?;
         let unpacked = self.unpacker.unpack(MultiGzDecoder::new(file))?;
-        self.visit(&unpacked, name.map(|name| name.strip_suffix(".gz").unwrap_or(name)), depth + 1)
+        self.visit(&unpacked, name.map(without_gz), depth + 1)
     }
 
     fn visit_zip(&mut self, file: &File, name: Option<&str>, depth: u64) -> Result<(), ReadError> {
@@ -108,6 +108,10 @@ impl Walk<'_> {
         self.files.push((file, error));
         Ok(())
     }
+}
+
+fn without_gz(name: &str) -> &str {
+    name.rsplit_once('.').filter(|(_, extension)| extension.eq_ignore_ascii_case("gz")).map_or(name, |(stem, _)| stem)
 }
 
 /// The index and path of each entry, without folders and what file managers and editors leave behind.

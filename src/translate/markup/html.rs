@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use html5gum::{DefaultEmitter, StartTag, Tokenizer};
 
-use super::token::{self, Kind, Token, nearest_text};
-use crate::translate::TagRules;
+use super::lexeme::{self, Kind, Lexeme, nearest_text};
+use crate::{text::is_listed, translate::TagRules};
 
 const INLINE: &str = "a abbr acronym b bdi bdo big cite data del dfn em font i ins mark nobr q ruby s small span \
                       strike strong sub sup time u";
@@ -17,10 +17,6 @@ const VERBATIM: &str = "iframe noembed noscript plaintext pre script style texta
 const SELF_ENDING: &str = "dd dt li option p td th tr";
 /// An end tag closes no more elements than this, which bounds the search for its start.
 const MOST_UNCLOSED: usize = 512;
-
-fn is_among(names: &str, name: &str) -> bool {
-    names.split(' ').any(|known| known == name)
-}
 
 struct Tag {
     range: Range<usize>,
@@ -37,20 +33,21 @@ enum Form {
     Comment,
 }
 
-pub fn tokens(source: &str, rules: &TagRules) -> Vec<Token> {
-    let (tags, mut tokens, mut next, mut done) = (tags(source, rules), vec![], 0, 0);
+pub fn lexemes(source: &str, rules: &TagRules) -> Vec<Lexeme> {
+    let (tags, mut lexemes, mut next, mut done) = (tags(source, rules), vec![], 0, 0);
     let text = |range: Range<usize>| {
-        (!range.is_empty()).then(|| Token { kind: Kind::Text(htmlize::unescape(&source[range.clone()]).into()), range })
+        (!range.is_empty())
+            .then(|| Lexeme { kind: Kind::Text(htmlize::unescape(&source[range.clone()]).into()), range })
     };
     while let Some(tag) = tags.get(next) {
-        tokens.extend(text(done..tag.range.start));
+        lexemes.extend(text(done..tag.range.start));
         let is_whole = tag.form == Form::Start && (tag.is_verbatim || is_footnote(&tags[next..], source));
         done = if is_whole { end_of_element(&tags[next..]).unwrap_or(source.len()) } else { tag.range.end };
         next += tags[next..].iter().take_while(|tag| tag.range.start < done).count();
-        tokens.push(Token { kind: kind(tag, is_whole, rules), range: tag.range.start..done });
+        lexemes.push(Lexeme { kind: kind(tag, is_whole, rules), range: tag.range.start..done });
     }
-    tokens.extend(text(done..source.len()));
-    token::part_items(settle_empty_elements(tokens, source))
+    lexemes.extend(text(done..source.len()));
+    lexeme::part_items(settle_empty_elements(lexemes, source))
 }
 
 fn tags(source: &str, rules: &TagRules) -> Vec<Tag> {
@@ -59,7 +56,7 @@ fn tags(source: &str, rules: &TagRules) -> Vec<Tag> {
     let other = |name: &[u8], form, range| {
         Some(Tag { range, name: String::from_utf8_lossy(name).into(), form, is_verbatim: false })
     };
-    let tag = |token| match token {
+    let tag = |found| match found {
         html5gum::Token::StartTag(start) => Some(start_tag(&start, rules)),
         html5gum::Token::EndTag(end) => other(&end.name, Form::End, end.span.start..end.span.end),
         html5gum::Token::Comment(comment) => other(b"", Form::Comment, comment.span.start..comment.span.end),
@@ -76,12 +73,12 @@ fn start_tag(start: &StartTag<usize>, rules: &TagRules) -> Tag {
         let values = start.attributes.get(attribute).map(|values| values.split(u8::is_ascii_whitespace));
         values.is_some_and(|mut values| values.any(|known| known.eq_ignore_ascii_case(value)))
     };
-    let is_verbatim = is_among(VERBATIM, &name)
-        || is_among(INLINE_VERBATIM, &name)
-        || is_listed(&rules.ignore, &name)
+    let is_verbatim = is_listed(VERBATIM, &name)
+        || is_listed(INLINE_VERBATIM, &name)
+        || is_named_in(&rules.ignore, &name)
         || has(b"translate", b"no")
         || has(b"class", b"notranslate");
-    let is_empty = is_among(EMPTY, &name) || start.self_closing && !is_among(VERBATIM, &name);
+    let is_empty = is_listed(EMPTY, &name) || start.self_closing && !is_listed(VERBATIM, &name);
     Tag {
         range: start.span.start..start.span.end,
         form: if is_empty { Form::Empty } else { Form::Start },
@@ -90,19 +87,19 @@ fn start_tag(start: &StartTag<usize>, rules: &TagRules) -> Tag {
     }
 }
 
-fn is_listed(names: &[String], name: &str) -> bool {
+fn is_named_in(names: &[String], name: &str) -> bool {
     names.iter().any(|listed| listed.eq_ignore_ascii_case(name))
 }
 
 fn kind(tag: &Tag, is_whole: bool, rules: &TagRules) -> Kind {
     let name = tag.name.as_str();
-    let is_inline = [INLINE, INLINE_VERBATIM, "br img input wbr"].iter().any(|names| is_among(names, name))
+    let is_inline = [INLINE, INLINE_VERBATIM, "br img input wbr"].iter().any(|names| is_listed(names, name))
         || name.contains('-')
-        || is_listed(&rules.non_splitting, name)
-        || is_listed(&rules.ignore, name) && !is_among(SELF_ENDING, name);
+        || is_named_in(&rules.non_splitting, name)
+        || is_named_in(&rules.ignore, name) && !is_listed(SELF_ENDING, name);
     match tag.form {
         Form::Comment => Kind::Point,
-        _ if !is_inline || is_listed(&rules.splitting, name) => Kind::Break,
+        _ if !is_inline || is_named_in(&rules.splitting, name) => Kind::Break,
         Form::Start if is_whole && tag.is_verbatim => Kind::Object,
         Form::Start if !is_whole => Kind::Open(name.into()),
         Form::End => Kind::Close(name.into()),
@@ -128,14 +125,14 @@ fn end_of_element(tags: &[Tag]) -> Option<usize> {
     let (name, mut open) = (&tags[0].name, Vec::<&str>::new());
     for tag in &tags[1..] {
         match tag.form {
-            Form::Start if open.is_empty() && tag.name == *name && is_among(SELF_ENDING, name) => {
+            Form::Start if open.is_empty() && tag.name == *name && is_listed(SELF_ENDING, name) => {
                 return Some(tag.range.start);
             }
             Form::Start => open.push(&tag.name),
             Form::End => match open.iter().rev().take(MOST_UNCLOSED).position(|opened| *opened == tag.name) {
                 Some(unclosed) => open.truncate(open.len() - 1 - unclosed),
                 None if tag.name == *name => return Some(tag.range.end),
-                None if is_among(INLINE, &tag.name) => {}
+                None if is_listed(INLINE, &tag.name) => {}
                 None => return Some(tag.range.start),
             },
             Form::Empty | Form::Comment => {}
@@ -145,22 +142,25 @@ fn end_of_element(tags: &[Tag]) -> Option<usize> {
 }
 
 /// A line break ends a sentence unless a small letter follows, and a picture may stand for a word.
-fn settle_empty_elements(mut tokens: Vec<Token>, source: &str) -> Vec<Token> {
-    for index in 0..tokens.len() {
-        let Token { kind, range } = &tokens[index];
-        let start = |name: &str| source[range.clone()].get(1..=name.len());
-        let is = |name| *kind == Kind::Point && start(name).is_some_and(|start| start.eq_ignore_ascii_case(name));
-        let (before, after) = (nearest_text(tokens[..index].iter().rev()), nearest_text(tokens[index + 1..].iter()));
+fn settle_empty_elements(mut lexemes: Vec<Lexeme>, source: &str) -> Vec<Lexeme> {
+    for index in 0..lexemes.len() {
+        let Lexeme { kind, range } = &lexemes[index];
+        let is = |name| *kind == Kind::Point && name_in(&source[range.clone()]).eq_ignore_ascii_case(name);
+        let (before, after) = (nearest_text(lexemes[..index].iter().rev()), nearest_text(lexemes[index + 1..].iter()));
         if is("br") && !after.trim_start().starts_with(char::is_lowercase) {
-            tokens[index].kind = Kind::Break;
+            lexemes[index].kind = Kind::Break;
         } else if is("br") && !before.ends_with(char::is_whitespace) && !after.starts_with(char::is_whitespace) {
-            tokens[index].kind = Kind::Gap;
+            lexemes[index].kind = Kind::Gap;
         } else if (is("img") || is("input"))
             && before.contains(char::is_alphabetic)
-            && token::stands_as_word(&tokens, index)
+            && lexeme::stands_as_word(&lexemes, index)
         {
-            tokens[index].kind = Kind::Object;
+            lexemes[index].kind = Kind::Object;
         }
     }
-    tokens
+    lexemes
+}
+
+fn name_in(tag: &str) -> &str {
+    tag.trim_start_matches('<').split(|c: char| c.is_ascii_whitespace() || c == '/' || c == '>').next().unwrap_or(tag)
 }

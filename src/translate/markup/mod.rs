@@ -3,9 +3,9 @@
 
 mod html;
 mod indented_code;
+mod lexeme;
 mod plain;
 mod projection;
-mod token;
 mod tree;
 mod xml;
 
@@ -15,8 +15,8 @@ use anyhow::Result;
 
 pub use self::xml::MarkupError;
 use self::{
+    lexeme::{Kind, Lexeme},
     projection::Insertion,
-    token::{Kind, Token},
     tree::Node,
 };
 use super::{Format, Options, Splitting, passage::Passage, question::Question, sentence::Aligned};
@@ -36,21 +36,21 @@ struct Run {
 
 impl Document {
     pub fn new(source: String, options: &Options, guide: Option<&Arc<dyn Guide>>) -> Result<Self> {
-        let (mut tokens, preformatted) = match options.format {
-            Format::Text => (plain::tokens(&source), vec![]),
-            Format::Html => (html::tokens(&source, &options.tags), vec![]),
-            Format::Xml => xml::tokens(&source, &options.tags)?,
+        let (mut lexemes, preformatted) = match options.format {
+            Format::Text => (plain::lexemes(&source), vec![]),
+            Format::Html => (html::lexemes(&source, &options.tags), vec![]),
+            Format::Xml => xml::lexemes(&source, &options.tags)?,
         };
-        token::break_at_unpaired(&mut tokens);
+        lexeme::break_at_unpaired(&mut lexemes);
         let by_lines = Options { splitting: Some(Splitting::PunctuationAndLines), ..options.clone() };
-        let run = |tokens: &[Token]| {
-            let keeps_lines = tokens.iter().any(|token| preformatted.binary_search(&token.range.start).is_ok());
+        let run = |lexemes: &[Lexeme]| {
+            let keeps_lines = lexemes.iter().any(|lexeme| preformatted.binary_search(&lexeme.range.start).is_ok());
             let options = if keeps_lines { &by_lines } else { options };
-            let (text, nodes) = tree::build(tokens);
+            let (text, nodes) = tree::build(lexemes);
             let passage = Passage::new(text, tree::offsets(&nodes), options, guide)?;
-            Ok(Run { range: tokens[0].range.start..tokens[tokens.len() - 1].range.end, passage, nodes })
+            Ok(Run { range: lexemes[0].range.start..lexemes[lexemes.len() - 1].range.end, passage, nodes })
         };
-        let runs = tokens.split(|token| token.kind == Kind::Break).filter(|tokens| !tokens.is_empty());
+        let runs = lexemes.split(|lexeme| lexeme.kind == Kind::Break).filter(|lexemes| !lexemes.is_empty());
         let runs = runs.map(run).collect::<Result<_>>()?;
         Ok(Self { source, runs })
     }

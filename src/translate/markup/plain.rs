@@ -6,7 +6,7 @@ use regex::Regex;
 
 use super::{
     indented_code,
-    token::{self, Kind, Token},
+    lexeme::{self, Kind, Lexeme},
 };
 use crate::translate::protect::{CODE, protected};
 
@@ -21,18 +21,18 @@ static MARKUP: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!("{CODE}|{verbatim}|{link}|{tag}|{}", wrapped.join("|"))).expect("the pattern is valid")
 });
 
-pub fn tokens(source: &str) -> Vec<Token> {
-    let (mut tokens, mut done) = (vec![], 0);
+pub fn lexemes(source: &str) -> Vec<Lexeme> {
+    let (mut lexemes, mut done) = (vec![], 0);
     let text = |range: Range<usize>| {
-        (!range.is_empty()).then(|| Token { kind: Kind::Text(source[range.clone()].into()), range })
+        (!range.is_empty()).then(|| Lexeme { kind: Kind::Text(source[range.clone()].into()), range })
     };
     for (kind, range) in marks_and_code(source) {
-        tokens.extend(text(done..range.start));
+        lexemes.extend(text(done..range.start));
         done = range.end;
-        tokens.push(Token { kind, range });
+        lexemes.push(Lexeme { kind, range });
     }
-    tokens.extend(text(done..source.len()));
-    token::part_items(tokens)
+    lexemes.extend(text(done..source.len()));
+    lexeme::part_items(lexemes)
 }
 
 fn marks_and_code(source: &str) -> Vec<(Kind, Range<usize>)> {

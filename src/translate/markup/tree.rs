@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::token::{Kind, Token};
+use super::lexeme::{Kind, Lexeme};
 use crate::translate::protect::OBJECT;
 
 pub struct Node {
@@ -18,17 +18,17 @@ pub struct Node {
     pub is_gap: bool,
 }
 
-/// The text of paired tokens, and the nodes over it.
-pub fn build(tokens: &[Token]) -> (String, Vec<Node>) {
+/// The text of paired lexemes, and the nodes over it.
+pub fn build(lexemes: &[Lexeme]) -> (String, Vec<Node>) {
     let mut text = String::new();
-    let (nodes, _) = children(&mut tokens.iter(), &mut text);
+    let (nodes, _) = children(&mut lexemes.iter(), &mut text);
     (text, nodes)
 }
 
 /// Reads up to the end of the element that is open, and returns its closing markup too.
-fn children<'a>(tokens: &mut impl Iterator<Item = &'a Token>, text: &mut String) -> (Vec<Node>, Range<usize>) {
+fn children<'a>(lexemes: &mut impl Iterator<Item = &'a Lexeme>, text: &mut String) -> (Vec<Node>, Range<usize>) {
     let mut nodes = vec![];
-    while let Some(Token { kind, range }) = tokens.next() {
+    while let Some(Lexeme { kind, range }) = lexemes.next() {
         let is_gap = *kind == Kind::Gap;
         text.extend(is_gap.then_some(' '));
         let (start, mut inner) = (text.len(), Default::default());
@@ -38,7 +38,7 @@ fn children<'a>(tokens: &mut impl Iterator<Item = &'a Token>, text: &mut String)
                 continue;
             }
             Kind::Close(_) => return (nodes, range.clone()),
-            Kind::Open(_) => inner = children(tokens, text),
+            Kind::Open(_) => inner = children(lexemes, text),
             Kind::Object => text.push(OBJECT),
             Kind::Point | Kind::Gap | Kind::Break => {}
         }

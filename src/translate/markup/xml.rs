@@ -8,7 +8,7 @@ use quick_xml::{
     events::{BytesStart, Event},
 };
 
-use super::token::{self, Kind, Token};
+use super::lexeme::{self, Kind, Lexeme};
 use crate::translate::TagRules;
 
 /// XLIFF's elements around text.
@@ -29,7 +29,7 @@ fn malformed(reader: &Reader<&[u8]>, cause: impl fmt::Display) -> MarkupError {
     MarkupError { position: reader.buffer_position(), cause: cause.to_string() }
 }
 
-/// An element, by the indices of its tokens.
+/// An element, by the indices of its lexemes.
 struct Element {
     name: String,
     first: usize,
@@ -41,11 +41,11 @@ struct Element {
     keeps_space: bool,
 }
 
-/// The tokens, and where those start whose line ends and indentation count.
-type Reading = (Vec<Token>, Vec<usize>);
+/// The lexemes, and where those start whose line ends and indentation count.
+type Reading = (Vec<Lexeme>, Vec<usize>);
 
-pub fn tokens(source: &str, rules: &TagRules) -> Result<Reading, MarkupError> {
-    let ((mut tokens, preformatted), elements) = read(source, rules)?;
+pub fn lexemes(source: &str, rules: &TagRules) -> Result<Reading, MarkupError> {
+    let ((mut lexemes, preformatted), elements) = read(source, rules)?;
     let mut is_inline = vec![false; elements.len()];
     for (index, Element { name, first, last, parent, .. }) in elements.iter().enumerate().skip(1) {
         let is_xliff = [&WRAPPERS[..], &PLACEHOLDERS, &STARTS].iter().any(|names| names.contains(&name.as_str()))
@@ -54,24 +54,24 @@ pub fn tokens(source: &str, rules: &TagRules) -> Result<Reading, MarkupError> {
         is_inline[index] =
             !rules.splitting.contains(name) && (is_xliff || is_in_text || rules.non_splitting.contains(name));
         if !is_inline[index] {
-            [*first, *last].into_iter().for_each(|token| tokens[token].kind = Kind::Break);
-        } else if tokens[*first].kind == Kind::Point && token::stands_as_word(&tokens, *first) {
-            tokens[*first].kind = Kind::Object;
+            [*first, *last].into_iter().for_each(|lexeme| lexemes[lexeme].kind = Kind::Break);
+        } else if lexemes[*first].kind == Kind::Point && lexeme::stands_as_word(&lexemes, *first) {
+            lexemes[*first].kind = Kind::Object;
         }
     }
-    Ok((tokens, preformatted))
+    Ok((lexemes, preformatted))
 }
 
 /// The first element is the fragment itself.
 fn read(source: &str, rules: &TagRules) -> Result<(Reading, Vec<Element>), MarkupError> {
     let body = source.trim_start_matches('\u{feff}');
-    let (mut reader, mut tokens, mut current) = (Reader::from_str(body), Vec::<Token>::new(), 0);
+    let (mut reader, mut lexemes, mut current) = (Reader::from_str(body), Vec::<Lexeme>::new(), 0);
     let mut elements =
         vec![Element { name: String::new(), first: 0, last: 0, parent: 0, has_text: false, keeps_space: false }];
     let mut preformatted = vec![];
     let position = |reader: &Reader<&[u8]>| source.len() - body.len() + reader.buffer_position() as usize;
     loop {
-        let (start, index) = (position(&reader), tokens.len());
+        let (start, index) = (position(&reader), lexemes.len());
         let event = reader.read_event().map_err(|error| malformed(&reader, error))?;
         let kind = match &event {
             Event::Start(tag) | Event::Empty(tag) => {
@@ -107,12 +107,12 @@ fn read(source: &str, rules: &TagRules) -> Result<(Reading, Vec<Element>), Marku
             }
             Event::Comment(_) | Event::PI(_) => Kind::Point,
             Event::Decl(_) | Event::DocType(_) => Kind::Break,
-            Event::Eof if current == 0 => return Ok(((tokens, preformatted), elements)),
+            Event::Eof if current == 0 => return Ok(((lexemes, preformatted), elements)),
             Event::Eof => return Err(malformed(&reader, format!("<{}> is never closed", elements[current].name))),
         };
         elements[current].has_text |= matches!(&kind, Kind::Text(text) if !text.trim().is_empty());
         preformatted.extend(elements[current].keeps_space.then_some(start));
-        tokens.push(Token { kind, range: start..position(&reader) });
+        lexemes.push(Lexeme { kind, range: start..position(&reader) });
     }
 }
 
@@ -120,7 +120,7 @@ fn attribute(tag: &BytesStart, key: &str) -> Option<String> {
     tag.try_get_attribute(key).ok().flatten().map(|attribute| attribute.value.into_owned())
 }
 
-/// What an element is as one token, if it has no content to translate.
+/// What an element is as one lexeme, if it has no content to translate.
 fn whole_element(tag: &BytesStart, is_empty: bool, rules: &TagRules) -> Option<Kind> {
     let name = tag.name().0;
     let attribute = |key| attribute(tag, key);

@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::capitals::capitalized;
 use crate::{
     model::{Model, Token},
-    text::Lang,
+    text::{Lang, is_listed},
 };
 
 /// For each language: its articles, and the words that the vocabulary does not vouch for.
@@ -65,15 +65,15 @@ impl Reading {
         let (small, letters) = (word.to_lowercase(), word.chars().count());
         let (_, listed) = lists(lang);
         let follows_article = before.split_whitespace().next_back().is_some_and(|previous| is_article(previous, lang));
-        if is_among(ACRONYMS, &small)
-            || follows_article && (letters == 2 || is_among(ACRONYMS_AFTER_ARTICLE, &small))
+        if is_listed(ACRONYMS, &small)
+            || follows_article && (letters == 2 || is_listed(ACRONYMS_AFTER_ARTICLE, &small))
             || is_identifier(before, after)
             || is_spelled_out(before, word)
         {
             return Ok(Self::Acronym);
         }
         let (rarity, usual) = usual_form(&small, model, lang)?;
-        Ok(if is_among(listed, &small) {
+        Ok(if is_listed(listed, &small) {
             Self::Word(usual)
         } else if letters > 1 && Rarity::of(word, model)? < rarity {
             Self::Acronym
@@ -103,7 +103,7 @@ fn is_identifier(before: &str, after: &str) -> bool {
         || after.strip_prefix('.').is_some_and(|rest| rest.starts_with(char::is_uppercase));
     let parts = |c: char| !c.is_alphabetic();
     let neighbours = [before.trim_end().rsplit(parts).next(), after.trim_start_matches([' ', '-']).split(parts).next()];
-    let names_kind = |word: &str| word.contains(char::is_lowercase) && is_among(KINDS_OF_NAME, &word.to_lowercase());
+    let names_kind = |word: &str| word.contains(char::is_lowercase) && is_listed(KINDS_OF_NAME, &word.to_lowercase());
     is_dotted || after.starts_with('(') && !after.starts_with("(S)") || neighbours.into_iter().flatten().any(names_kind)
 }
 
@@ -134,13 +134,9 @@ fn usual_form(small: &str, model: &Model, lang: Lang) -> Result<(Rarity, String)
 }
 
 pub fn is_article(word: &str, lang: Lang) -> bool {
-    is_among(lists(lang).0, &word.to_lowercase())
+    is_listed(lists(lang).0, &word.to_lowercase())
 }
 
 fn lists(lang: Lang) -> (&'static str, &'static str) {
     LISTS.iter().find(|list| list.0 == lang.as_str()).map_or(("", ""), |list| (list.1, list.2))
-}
-
-fn is_among(list: &str, word: &str) -> bool {
-    list.split_whitespace().any(|listed| listed == word)
 }

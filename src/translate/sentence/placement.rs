@@ -10,17 +10,21 @@ use super::{
     alignment::{boundary, overlap},
     spelled::text_of,
 };
-use crate::{model::Model, text::is_in_word};
+use crate::{
+    model::Model,
+    text::{is_in_word, is_listed},
+};
 
 /// A shorter term is found only as a whole word. A longer one may also be inflected, or part of a compound.
 const SHORTEST_STEM: usize = 4;
 /// A word with less of a term in it only happens to hold its letters, as "beraten" holds "Rate".
 const COMPOUND_SHARE: f32 = 0.1;
+const SIGNS: [char; 5] = ['$', '€', '£', '¥', '₹'];
 /// A model may write a currency's name for its sign. It also writes "Euro" for any of them, which is undone.
-const CURRENCIES: [(&str, &[&str]); 3] = [
-    ("$", &["dollar", "dolar", "dólar", "usd"]),
-    ("€", &["eur"]),
-    ("£", &["pound", "pfund", "livre", "lire", "libra", "gbp"]),
+const CURRENCIES: [(&str, &str); 3] = [
+    ("$", "usd dollar dollars dollari dollaria dollaro dolar dolara dolari dolarów dolarů dolary dólar dólares"),
+    ("€", "eur euro euros euroa eurot euró eurót"),
+    ("£", "gbp pound pounds pfund livre livres lire libra libras"),
 ];
 
 /// The model's answer, and the parts of it that give way to units.
@@ -57,12 +61,9 @@ impl<'a> Answer<'a> {
         let has_each_term_once = !is_doubled && !sought.iter().any(|missing| is_term(&missing));
         sought.sort_by_key(|(unit, _)| unit.range.start);
         for (unit, copy) in sought.into_iter().filter(|(unit, _)| unit.role != Role::Respelled) {
-            let mistranslated = (!copy.is_empty()).then(|| self.translation_of(unit)).flatten();
-            if self.names_currency(&copy) {
-                continue;
+            if !names_currency(&self.text, &copy) {
+                self.edits.push(Edit { range: self.place_for_lost(unit, &copy), unit: Some(unit) });
             }
-            let range = mistranslated.unwrap_or_else(|| self.gap_for(unit));
-            self.edits.push(Edit { range, unit: Some(unit) });
         }
         self.drop_invented_euros();
         self.edits.sort_by_key(|edit| (edit.range.start, edit.range.end));
@@ -114,15 +115,9 @@ impl<'a> Answer<'a> {
             }
     }
 
-    fn names_currency(&self, sign: &str) -> bool {
-        let names = CURRENCIES.iter().filter(|(known, _)| *known == sign).flat_map(|(_, names)| *names);
-        names.into_iter().any(|name| self.occurrences(name).next().is_some())
-    }
-
     fn drop_invented_euros(&mut self) {
         let source = &self.sentence.text;
-        if source.contains(['$', '£', '¥', '₹']) && !source.contains('€') && !source.to_lowercase().contains("eur")
-        {
+        if source.contains(SIGNS) && !mentions_euros(source) {
             let euros = self.words.iter().map(|word| word.range.clone());
             let euros =
                 euros.filter(|range| ["Euro", "euro", "euros", "EUR", "€"].contains(&&self.text[range.clone()]));
@@ -145,6 +140,14 @@ impl<'a> Answer<'a> {
         self.words.iter().filter(|word| overlap(&word.range, range)).map(|word| word.share_of(&unit.range)).sum()
     }
 
+    fn place_for_lost(&self, unit: &Unit, copy: &str) -> Range<usize> {
+        let mistranslated = (!copy.is_empty()).then(|| self.translation_of(unit)).flatten();
+        let Some(range) = mistranslated else { return self.gap_for(unit) };
+        // A lost currency sign is aligned with its amount, so it goes before that and replaces nothing.
+        let amount = self.text[range.clone()].find(char::is_numeric).filter(|_| copy.contains(SIGNS));
+        amount.map(|offset| range.start + offset).map_or(range, |start| start..start)
+    }
+
     /// The words that the model wrote for `unit` in place of a copy.
     fn translation_of(&self, unit: &Unit) -> Option<Range<usize>> {
         let is_its = |word: &Word| word.share_of(&unit.range) > 0.5 && self.is_free(&word.range);
@@ -163,4 +166,20 @@ impl<'a> Answer<'a> {
         let position = around.map_or(position, |edit| edit.range.end);
         position..position
     }
+}
+
+fn names_currency(text: &str, sign: &str) -> bool {
+    let names = CURRENCIES.iter().find(|(known, _)| *known == sign);
+    names.is_some_and(|(_, names)| lowercase_words(text).any(|word| is_listed(names, &word)))
+}
+
+/// A compound counts, since its translation may be two words: "eurozone" is "zone euro".
+fn mentions_euros(text: &str) -> bool {
+    let is_compound = |word: String| word.starts_with("euro") && !word.starts_with("europ");
+    text.contains('€') || names_currency(text, "€") || lowercase_words(text).any(is_compound)
+}
+
+/// A digit parts words too, as in "5EUR".
+fn lowercase_words(text: &str) -> impl Iterator<Item = String> {
+    text.split(|c: char| !is_in_word(c) || c.is_numeric()).map(str::to_lowercase)
 }

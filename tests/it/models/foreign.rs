@@ -32,7 +32,7 @@ fn export_without(files: &[&str]) -> TempDir {
 #[test]
 fn each_kind_of_decoder_searches_as_transformers_does() {
     let cases: Vec<Case> = serde_json::from_slice(&fs::read(fixture("pegasus/reference/cases.json")).unwrap()).unwrap();
-    let (pair, workers) = ("en-de".parse().unwrap(), Workers::start(&[], 1, Priority::Serving).unwrap());
+    let (pair, workers) = ("en-de".parse().unwrap(), Workers::start(1, Priority::Serving).unwrap());
     for removed in [&[][..], &[MERGED], &[MERGED, WITH_PAST]] {
         let folder = export_without(removed);
         let model = load(folder.path(), ":en-de").unwrap();

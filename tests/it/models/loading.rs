@@ -2,6 +2,7 @@
 
 use std::{fs, os::unix::fs::symlink, path::Path};
 
+use parlance::model::{Model, Precision};
 use serde_json::{Value, json};
 
 use super::{copy_of, fixture, load, optimum_export};
@@ -64,6 +65,18 @@ fn a_configuration_must_make_sense_and_fit_the_weights() {
         set_field(&folder.path().join("config.json"), field, value);
         assert_refused(folder.path(), &words);
     }
+}
+
+#[test]
+fn heads_that_are_too_wide_for_int8_need_f32() {
+    let suggests_f32 = |head_size: usize, precision| {
+        let folder = copy_of(&["t5"]);
+        set_field(&folder.path().join("config.json"), "/d_kv", json!(head_size));
+        let source = format!("{}:en-de", folder.path().display()).parse().unwrap();
+        format!("{:#}", Model::load(&source, precision).err().unwrap()).contains("--precision f32")
+    };
+    assert!(suggests_f32(129, Precision::Int8));
+    assert!(!suggests_f32(128, Precision::Int8) && !suggests_f32(129, Precision::F32));
 }
 
 #[test]

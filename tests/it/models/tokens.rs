@@ -59,3 +59,10 @@ fn a_model_masks_with_its_own_token_or_else_the_unknown_one() {
     let t5 = Model::load(&"google-t5/t5-small".parse().unwrap(), Precision::Int8).unwrap();
     assert_eq!([masked(&t5, true), masked(&t5, false)], [[32_099, 7, 32_098], [32_099, 32_099, 7]]);
 }
+
+#[test]
+fn a_prompt_names_its_languages_in_english() {
+    let model = load(&fixture("t5"), ":en-de").unwrap();
+    let prompt = model.spec().framing.prompt.unwrap();
+    assert_eq!(prompt("zh-el".parse().unwrap()), "translate Chinese to Greek: ");
+}

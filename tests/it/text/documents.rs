@@ -1,4 +1,6 @@
-//! Markdown, HTML and DOCX, each uploaded without a name.
+//! Markdown, HTML and DOCX.
+
+use parlance::text::{FileFormat, ReadOptions};
 
 use super::support::{GERMAN, in_lang, refusal, upload, wrap, zip};
 
@@ -14,6 +16,15 @@ fn reads_markdown() {
     );
     let rest = ["Die Dosis", "Die Dauer", "Die erste Zeile der Liste", "Die zweite Zeile"];
     assert_eq!(upload(text, &in_lang("de")).unwrap().sentences(), [&["Die Einnahme"], &GERMAN[..], &rest].concat());
+}
+
+#[test]
+fn a_name_tells_markdown_that_starts_with_html() {
+    for name in ["readme.md", "README.MD", "readme.markdown"] {
+        let options = ReadOptions { name: Some(name.into()), ..in_lang("de") };
+        let upload = upload(format!("<div></div>\n\n**{}**", GERMAN[0]), &options).unwrap();
+        assert_eq!((upload.files[0].format, upload.sentences()), (Some(FileFormat::Markdown), vec![GERMAN[0]]));
+    }
 }
 
 #[test]

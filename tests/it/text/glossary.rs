@@ -57,3 +57,11 @@ fn a_written_glossary_reads_back_and_holds_no_formula() {
     }
     assert!(glossary.to_file(GlossaryFormat::Csv).starts_with(b"\t=sum,\t+1"));
 }
+
+#[test]
+fn a_header_may_name_any_known_language() {
+    for (pair, header) in [("en-zh", "English,Chinese"), ("en-zh", "english,中文"), ("en-fa", "English,Persian")] {
+        let glossary = Glossary::parse(format!("{header}\na,b").as_bytes(), None, pair.parse().unwrap()).unwrap();
+        assert_eq!(glossary.entries().collect::<Vec<_>>(), [("a", "b")], "{header}");
+    }
+}

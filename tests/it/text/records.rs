@@ -62,7 +62,7 @@ fn prose_with_commas_is_no_table() {
 #[test]
 fn asks_which_column_and_takes_the_answer() {
     let table = format!("id;Frage;Antwort\n{}", rows(|id, text| format!("{id};{};{text}", GERMAN[4])));
-    assert!(refusal(&table).ends_with("set column to one of \"Frage\", \"Antwort\""));
+    assert!(refusal(&table).ends_with("name the column to read, one of \"Frage\", \"Antwort\""));
     for column in ["antwort", "3"] {
         assert_eq!(upload(&table, &with_column(column)).unwrap().sentences(), GERMAN);
     }
@@ -94,6 +94,23 @@ fn reads_json_records() {
     for file in files {
         assert_eq!(upload(&file, &in_lang("de")).unwrap().sentences(), GERMAN, "{file}");
     }
+}
+
+#[test]
+fn a_field_for_each_language_is_parallel_text_from_the_first() {
+    let records = |record: fn(&str, &str) -> String| {
+        let file: String = ENGLISH.iter().zip(GERMAN).map(|(en, de)| record(en, de) + "\n").collect();
+        upload(file, &ReadOptions::default()).unwrap()
+    };
+    let table = records(|en, de| format!("{en}\t{de}"));
+    let json = records(|en, de| {
+        format!(r#"{{"ok": true, "score": -1.5, "by": null, "translation": {{"en": "{en}", "de": "{de}"}}}}"#)
+    });
+    assert_eq!((json.pairs, json.kept), (vec!["en-de".parse().unwrap(); 4], table.kept));
+
+    let lists =
+        records(|en, de| json!({"rows": [{"en": en, "de": de}, {"en": ENGLISH[0], "de": GERMAN[0]}]}).to_string());
+    assert_eq!((lists.pairs.len(), lists.sentences_in("de").len()), (0, 8));
 }
 
 #[test]

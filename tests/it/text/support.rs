@@ -6,7 +6,7 @@ use std::{
     io::{Cursor, Write},
 };
 
-use parlance::text::{DropReason, FileSummary, Lang, Piece, ReadError, ReadOptions, read_upload};
+use parlance::text::{DropReason, FileSummary, Lang, Pair, Piece, ReadError, ReadOptions, read_upload};
 use proptest::test_runner::{Config, RngSeed};
 use zip::{ZipWriter, write::SimpleFileOptions};
 
@@ -33,6 +33,8 @@ pub const ROMANIAN: [&str; 3] = [
 #[derive(Debug, Default)]
 pub struct Upload {
     pub kept: Vec<(usize, Lang, String)>,
+    /// The pair of each translation.
+    pub pairs: Vec<Pair>,
     pub dropped: BTreeMap<DropReason, usize>,
     pub files: Vec<FileSummary>,
 }
@@ -65,6 +67,7 @@ pub fn upload(bytes: impl AsRef<[u8]>, options: &ReadOptions) -> Result<Upload, 
         match piece {
             Piece::Sentence { file, lang, text } => upload.kept.push((file, lang, text.to_owned())),
             Piece::Translation { file, pair, source, target } => {
+                upload.pairs.push(pair);
                 upload.kept.extend([(file, pair.source, source.to_owned()), (file, pair.target, target.to_owned())]);
             }
             Piece::Dropped { reason, .. } => *upload.dropped.entry(reason).or_default() += 1,

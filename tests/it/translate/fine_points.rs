@@ -96,6 +96,30 @@ fn spaces_are_neither_lost_nor_gained() {
 }
 
 #[test]
+fn a_custom_element_is_not_taken_for_one_whose_name_it_starts_with() {
+    for (text, name) in [("We sell <@/>Berlin houses.", "brand-logo"), ("Click <@/> to save the file.", "input-hint")] {
+        let translate = |name| T5.translate(&text.replace('@', name), Format::Html).replace(name, "@");
+        assert_eq!(translate(name), translate("x-mark"));
+    }
+}
+
+#[test]
+fn a_price_keeps_its_currency_and_its_amount() {
+    let cases = [
+        ("We deliver for $5.", r"^Wir liefern für (\$5|5 \$)\.$"),
+        ("We deliver to Europe for $5.", r"^Wir liefern für (\$5|5 \$) an Europa\.$"),
+        ("The entrepreneur lost £5 billion.", r"hat (£5 Milliarden|5 Milliarden £) verloren\.$"),
+        ("The eurozone lost $5 billion.", "Eurozone hat 5 Milliarden Dollar"),
+    ];
+    check(as_format(Format::Text), &cases);
+    let cases = [
+        ("Breakfast is available for the chauffeur for £10.", r"pour (£10|10 £)\.$"),
+        ("The eurozone lost $5 billion.", "zone euro .*5 milliards de dollars"),
+    ];
+    check(Options { pair: "en-fr".parse().unwrap(), ..T5.options.clone() }, &cases);
+}
+
+#[test]
 fn a_repeat_is_as_long_as_its_source() {
     let (very, drawn_out) =
         (format!("This is {}good.", "very ".repeat(60)), format!("It is s{} good.", "o".repeat(60)));

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use crate::text::{
     Lang,
-    detect::{Identifier, is_detectable},
-    upload::{ReadError, ReadOptions, clean},
+    detect::is_detectable,
+    upload::{ReadError, ReadOptions, clean, identifier::Identifier},
 };
 
 /// Names that mark a column as the text.
@@ -27,8 +27,15 @@ pub fn same_name(one: &str, other: &str) -> bool {
     key(one) == key(other)
 }
 
-/// The indexes of the columns to read.
-pub fn choose(columns: &[Column], options: &ReadOptions) -> Result<Vec<usize>, ReadError> {
+/// The index of each column to read, with its language where the columns are translations of each other.
+pub fn choose(columns: &[Column], options: &ReadOptions) -> Result<Vec<(usize, Option<Lang>)>, ReadError> {
+    let chosen = choose_indexes(columns, options)?;
+    // Several are chosen only if each has a language of its own.
+    let is_parallel = chosen.len() > 1 && options.lang.is_none();
+    Ok(chosen.into_iter().map(|index| (index, is_parallel.then(|| columns[index].lang()).flatten())).collect())
+}
+
+fn choose_indexes(columns: &[Column], options: &ReadOptions) -> Result<Vec<usize>, ReadError> {
     let all: Vec<_> = (0..columns.len()).collect();
     if let Some(wanted) = &options.column {
         let named: Vec<_> = all.iter().copied().filter(|&index| same_name(&columns[index].name, wanted)).collect();
@@ -37,7 +44,9 @@ pub fn choose(columns: &[Column], options: &ReadOptions) -> Result<Vec<usize>, R
             ([_], _) => Ok(named),
             ([], Some(number)) => Ok(vec![number - 1]),
             ([], None) => Err(ask(&format!("the file has no column {wanted:?}"), columns, &all)),
-            _ => Err(ReadError::Ambiguous(format!("several columns are named {wanted:?}; set column to a number"))),
+            _ => Err(ReadError::Ambiguous(format!(
+                "several columns are named {wanted:?}; name the column by its number"
+            ))),
         };
     }
     let with_words = |least| all.iter().copied().filter(|&index| columns[index].has_words(least)).collect::<Vec<_>>();
@@ -64,7 +73,7 @@ fn by_language(columns: &[Column], candidates: &[usize], wanted: Option<Lang>) -
 
 fn ask(problem: &str, columns: &[Column], choices: &[usize]) -> ReadError {
     let names: Vec<_> = choices.iter().take(20).map(|&index| format!("{:?}", columns[index].name)).collect();
-    ReadError::Ambiguous(format!("{problem}; set column to one of {}", names.join(", ")))
+    ReadError::Ambiguous(format!("{problem}; name the column to read, one of {}", names.join(", ")))
 }
 
 impl Column<'_> {
@@ -79,7 +88,7 @@ impl Column<'_> {
     }
 
     /// From its text or, if that is too little, from a name such as "de".
-    pub fn lang(&self) -> Option<Lang> {
+    fn lang(&self) -> Option<Lang> {
         let named = || self.name.rsplit('.').next()?.parse().ok().filter(|&lang| is_detectable(lang));
         Identifier::expecting(None).identify(&self.cells.join(" ")).or_else(named)
     }

@@ -9,7 +9,10 @@ use html5ever::{
 };
 
 use super::plain;
-use crate::text::upload::{ReadError, collector::Collector, limits};
+use crate::text::{
+    is_listed,
+    upload::{ReadError, collector::Collector, limits},
+};
 
 const CHUNK_BYTES: u64 = 32 << 10;
 const BLOCKS: &str = "address article aside blockquote body button caption center dd details dialog div dl dt fieldset \
@@ -63,7 +66,7 @@ impl TokenSink for Blocks {
         match token {
             Token::TagToken(tag) => {
                 page.tag(&tag);
-                if opens(&tag) && lists(RAW, &tag) {
+                if opens(&tag) && is_listed(RAW, &tag.name) {
                     let kind = if &*tag.name == "script" { RawKind::ScriptData } else { RawKind::Rawtext };
                     return TokenSinkResult::RawData(kind);
                 }
@@ -86,7 +89,7 @@ impl Page {
             return;
         }
         let is_listing = self.is_preformatted && &*tag.name == "code";
-        if opens(tag) && (is_listing || lists(RAW, tag) || lists(SKIPPED, tag)) {
+        if opens(tag) && (is_listing || is_listed(RAW, &tag.name) || is_listed(SKIPPED, &tag.name)) {
             self.skipping = Some((tag.name.clone(), 1));
         }
         match &*tag.name {
@@ -94,7 +97,7 @@ impl Page {
             "pre" => self.is_preformatted = opens(tag),
             _ => {}
         }
-        if lists(BLOCKS, tag) {
+        if is_listed(BLOCKS, &tag.name) {
             self.end_block();
         }
     }
@@ -119,8 +122,4 @@ impl Page {
 
 fn opens(tag: &Tag) -> bool {
     tag.kind == TagKind::StartTag && !tag.self_closing
-}
-
-fn lists(names: &str, tag: &Tag) -> bool {
-    names.split_ascii_whitespace().any(|name| name == &*tag.name)
 }

@@ -5,16 +5,20 @@ use std::{
     io::{self, BufReader, Read},
 };
 
-use serde_json::{Deserializer, Value};
+use serde_json::Deserializer;
 
 use super::{
     columns::{self, Column},
+    json_value::Value,
     plain,
 };
-use crate::text::upload::{
-    DropReason, ReadError,
-    collector::Collector,
-    limits::{self, Meter},
+use crate::text::{
+    Lang,
+    upload::{
+        DropReason, ReadError,
+        collector::Collector,
+        limits::{self, Meter},
+    },
 };
 
 /// The field is chosen from so many records, or from as many as fit in so many bytes.
@@ -37,16 +41,27 @@ pub fn read(text: impl Read, out: &mut Collector) -> Result<(), ReadError> {
     }
     let columns = as_columns(&sample);
     let chosen = columns::choose(&columns, out.options)?;
-    let paths: Vec<_> = chosen.into_iter().map(|index| columns[index].name.clone()).collect();
-    for record in sample.into_iter().map(Ok).chain(records) {
-        let mut record = record?;
-        record.retain(|(path, _)| paths.contains(path));
-        if record.is_empty() {
-            out.count_drop(DropReason::Junk);
-        }
-        record.iter().try_for_each(|(_, text)| plain::read_block(text, out))?;
+    let fields: Vec<_> = chosen.into_iter().map(|(index, lang)| (columns[index].name.clone(), lang)).collect();
+    sample.into_iter().map(Ok).chain(records).try_for_each(|record| Ok(read_record(&record?, &fields, out)?))
+}
+
+fn read_record(record: &Record, fields: &[(String, Option<Lang>)], out: &mut Collector) -> io::Result<()> {
+    let lang_of = |path: &String| fields.iter().find(|(field, _)| field == path).map(|(_, lang)| *lang);
+    let texts: Vec<_> = record.iter().filter_map(|(path, text)| Some((lang_of(path)?, text))).collect();
+    if texts.is_empty() {
+        out.count_drop(DropReason::Junk);
     }
-    Ok(())
+    // Nothing says which string of a list translates which.
+    let has_list = fields.iter().any(|(field, _)| record.iter().filter(|(path, _)| path == field).count() > 1);
+    if has_list {
+        out.end_variants()?;
+    } else {
+        out.begin_variants()?;
+    }
+    texts.into_iter().try_for_each(|(lang, text)| {
+        out.declare(lang);
+        plain::read_block(text, out)
+    })
 }
 
 fn take_sample(records: impl Iterator<Item = Result<Record, ReadError>>) -> Result<Vec<Record>, ReadError> {
@@ -82,7 +97,7 @@ fn flatten(value: Value) -> Record {
                     visit(field, path[..path.floor_char_boundary(200)].trim_start_matches('.'), record);
                 }
             }
-            _ => {}
+            Value::Other => {}
         }
     }
     let mut record = Vec::new();

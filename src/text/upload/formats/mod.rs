@@ -5,6 +5,7 @@ mod dialect;
 mod docx;
 mod html;
 mod json;
+mod json_value;
 mod markdown;
 mod pdf;
 mod pdf_text;

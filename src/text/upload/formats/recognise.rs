@@ -33,13 +33,16 @@ pub fn recognise(file: &File, name: Option<&str>, options: &ReadOptions) -> Resu
         _ => {}
     }
     let head = encoding::open(file, options.lang)?.head;
-    if let Some(format) = markup_format(&head, name)? {
+    let extension = name.and_then(|name| name.rsplit_once('.')).map(|(_, extension)| extension.to_lowercase());
+    // Markdown may start with HTML.
+    if matches!(extension.as_deref(), Some("md" | "markdown")) {
+        return Ok(FileFormat::Markdown);
+    }
+    if let Some(format) = markup_format(&head)? {
         return Ok(format);
     }
-    let extension = name.and_then(|name| name.rsplit_once('.')).map(|(_, extension)| extension.to_lowercase());
     let fits_markdown = file.metadata()?.len() <= limits::MARKDOWN.most;
     Ok(match extension.as_deref() {
-        Some("md" | "markdown") => FileFormat::Markdown,
         Some("html" | "htm" | "xhtml") => FileFormat::Html,
         Some("jsonl" | "ndjson" | "json") => FileFormat::JsonLines,
         _ if JSON_START.is_match(&head) => FileFormat::JsonLines,
@@ -52,9 +55,9 @@ pub fn recognise(file: &File, name: Option<&str>, options: &ReadOptions) -> Resu
     })
 }
 
-fn markup_format(head: &str, name: Option<&str>) -> Result<Option<FileFormat>, ReadError> {
+fn markup_format(head: &str) -> Result<Option<FileFormat>, ReadError> {
     let start = head.trim_start();
-    if !start.starts_with('<') || name.is_some_and(|name| name.ends_with(".md")) {
+    if !start.starts_with('<') {
         return Ok(None);
     }
     match xml::root_name(start).as_deref() {

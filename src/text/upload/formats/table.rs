@@ -21,10 +21,7 @@ pub fn read(text: Text<impl Read>, out: &mut Collector) -> Result<(), ReadError>
     if dialect.sample().is_empty() {
         return Ok(());
     }
-    let all = as_columns(&dialect);
-    let chosen = columns::choose(&all, out.options)?;
-    // Several are chosen only if each has a language of its own.
-    let chosen: Vec<_> = chosen.iter().map(|&index| (index, all[index].lang().filter(|_| chosen.len() > 1))).collect();
+    let chosen = columns::choose(&as_columns(&dialect), out.options)?;
     let meter = Meter::new(limits::RECORD);
     let rows = dialect.reader(meter.watch(text)).into_records().inspect(|_| meter.reset());
     let filled = rows.filter(|row| !row.as_ref().is_ok_and(|row| used_width(row) == 0));
@@ -32,9 +29,9 @@ pub fn read(text: Text<impl Read>, out: &mut Collector) -> Result<(), ReadError>
         let row = row.map_err(refusal)?;
         // Tables that were pasted together repeat their header.
         if dialect.header.as_ref() != Some(&row) {
-            out.begin_unit()?;
+            out.begin_variants()?;
             for &(index, lang) in &chosen {
-                out.declare(lang.filter(|_| out.options.lang.is_none()));
+                out.declare(lang);
                 read_cell(&row, index, &dialect, out)?;
             }
         }

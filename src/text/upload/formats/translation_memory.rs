@@ -41,7 +41,7 @@ impl Visitor for Segments<'_, '_> {
             // Such a target is a copy of its source.
             "target" if has("state", &["new", "needs-translation"]) => return Ok(false),
             "trans-unit" | "unit" if has("translate", &["no"]) => return Ok(false),
-            "tu" | "trans-unit" | "segment" => self.out.begin_unit()?,
+            "tu" | "trans-unit" | "segment" => self.out.begin_variants()?,
             "seg" | "source" | "target" => {
                 self.out.declare(lang("lang").or(if name == "target" { self.target } else { self.source }));
                 self.is_inside = true;
@@ -71,7 +71,7 @@ impl Visitor for Segments<'_, '_> {
             (self.is_inside, self.follows_code) = (false, false);
             self.out.end_paragraph()?;
         } else if matches!(name, "tu" | "trans-unit" | "segment") {
-            self.out.end_unit()?;
+            self.out.end_variants()?;
         }
         Ok(())
     }

@@ -1,18 +1,18 @@
-//! A row of a table or a unit of a translation memory: the same text in several languages.
+//! A row of a table, a JSON record or a unit of a translation memory: the same text in several languages.
 
 use super::clean;
 use crate::text::{Lang, Pair};
 
-/// No unit of sentences is larger, so one that is need not be held in memory.
+/// The variants of a sentence are never larger, so more need not be held in memory.
 const MAX_BYTES: usize = 64 << 10;
 
 #[derive(Default)]
-pub struct Unit {
+pub struct Variants {
     segments: Vec<(Lang, String)>,
     bytes: usize,
 }
 
-/// What a unit holds.
+/// The variants, sorted by whether they are parallel text.
 #[derive(Default)]
 pub struct Contents {
     pub translations: Vec<(Pair, [String; 2])>,
@@ -20,7 +20,7 @@ pub struct Contents {
     pub others: Vec<(Lang, String)>,
 }
 
-impl Unit {
+impl Variants {
     /// Begins a cell or a variant. Two of one language, such as de-DE and de-CH, stay apart.
     pub fn begin_segment(&mut self, lang: Lang) {
         self.segments.push((lang, String::new()));
