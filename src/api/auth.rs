@@ -21,9 +21,7 @@ pub struct Translating(pub Arc<Service>, pub Access);
 pub struct Managing(pub Arc<Service>, pub Access);
 
 pub fn not_ready() -> Error {
-    Code::NotReady.because(
-        "the models, or a replica's state from its bucket, are still loading; try again when /ready answers 200",
-    )
+    Code::NotReady.because("the models, or a replica's state from its bucket, are still loading; try again in a moment")
 }
 
 impl Translating {

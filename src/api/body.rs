@@ -17,14 +17,14 @@ use axum::{
 use futures::{StreamExt, TryStreamExt, stream};
 use tokio_util::io::{ReaderStream, SyncIoBridge};
 
-use crate::service::{Code, Error, Result, Service, Spool};
+use crate::service::{Code, Error, Result, Service, Spool, SpoolKind};
 
 const CHUNK_BYTES: usize = 64 << 10;
 const LINGER: Duration = Duration::from_secs(10);
 
 /// Writes a request's files to disk: the parts of a multipart form, or else the body itself.
-pub async fn spool(service: &Arc<Service>, mut request: Request) -> Result<Spool> {
-    let mut spool = Spool::new(service.clone(), declared_length(&request))?;
+pub async fn spool(service: &Arc<Service>, kind: SpoolKind, mut request: Request) -> Result<Spool> {
+    let mut spool = Spool::new(service.clone(), kind, declared_length(&request))?;
     if !is_multipart(request.headers()) {
         spool.add(None, request.into_body().into_data_stream().map_err(broken)).await?;
         return Ok(spool);
@@ -59,11 +59,8 @@ pub fn broken(cause: impl std::fmt::Display) -> Error {
 }
 
 pub fn file(file: File, content_type: &'static str) -> Result<Response> {
-    let headers = [
-        (header::CONTENT_TYPE, content_type.to_owned()),
-        (header::CONTENT_LENGTH, file.metadata()?.len().to_string()),
-        (header::X_CONTENT_TYPE_OPTIONS, "nosniff".to_owned()),
-    ];
+    let headers =
+        [(header::CONTENT_TYPE, content_type.to_owned()), (header::CONTENT_LENGTH, file.metadata()?.len().to_string())];
     let chunks = ReaderStream::with_capacity(tokio::fs::File::from_std(file), CHUNK_BYTES);
     Ok((headers, Body::from_stream(chunks)).into_response())
 }

@@ -17,9 +17,9 @@ use std::sync::Arc;
 use axum::{
     Router,
     extract::DefaultBodyLimit,
-    http::{Method, Uri},
+    http::{Method, Uri, header},
     middleware,
-    response::IntoResponse,
+    response::{IntoResponse, Response},
     serve::ListenerExt,
 };
 use tokio::{net::TcpListener, sync::watch};
@@ -65,8 +65,14 @@ fn router(app: App) -> Router {
         .layer(middleware::from_fn_with_state(BodyRoom::new(&app.limits), buffered::hold_room))
         .layer(middleware::from_fn_with_state(app.requires_key, guard::admit))
         .layer(CatchPanicLayer::custom(|_| Error::panicked().into_response()))
+        .layer(middleware::map_response(forbid_sniffing))
         .layer(middleware::from_fn_with_state(app.metrics.clone(), observe::observe))
         .with_state(app)
+}
+
+/// Replies hold users' text, which a browser must never take for a page or a script.
+async fn forbid_sniffing(response: Response) -> impl IntoResponse {
+    ([(header::X_CONTENT_TYPE_OPTIONS, "nosniff")], response)
 }
 
 async fn unknown_route(uri: Uri) -> Error {

@@ -24,10 +24,6 @@ async fn page() -> impl IntoResponse {
 
 async fn asset(uri: Uri) -> Response {
     let Some(asset) = web::asset(uri.path()) else { return unknown_route(uri).await.into_response() };
-    let headers = [
-        (header::CONTENT_TYPE, asset.content_type),
-        (header::CACHE_CONTROL, "max-age=31536000, immutable"),
-        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
-    ];
+    let headers = [(header::CONTENT_TYPE, asset.content_type), (header::CACHE_CONTROL, "max-age=31536000, immutable")];
     (headers, asset.content).into_response()
 }

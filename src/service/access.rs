@@ -54,8 +54,8 @@ impl Service {
             || self.snapshot().keys.iter().next().is_some()
     }
 
-    /// Checks that the domain exists, and is the key's.
-    pub fn check_domain(&self, access: &Access, name: &str) -> Result<()> {
+    /// A domain that is not the key's is refused, whether or not it exists.
+    pub fn check_domain_exists(&self, access: &Access, name: &str) -> Result<()> {
         access.domain(&self.snapshot(), name).map(drop)
     }
 }

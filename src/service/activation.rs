@@ -33,8 +33,10 @@ impl PairFilter {
         match self.pair {
             None => Ok(domain.pairs.keys().copied().map(goal).collect()),
             Some(pair) if domain.pairs.contains_key(&pair) => Ok(vec![goal(pair)]),
-            Some(pair) => Err(Code::UnsupportedPair
-                .because(format!("the domain {0} has no pair {pair}; see GET /v1/domains/{0}", domain.name))),
+            Some(pair) => Err(Code::UnsupportedPair.because(format!(
+                "the domain {} has no pair {pair}; look at the domain to see its pairs",
+                domain.name
+            ))),
         }
     }
 }
@@ -49,7 +51,7 @@ impl ActivationFilter {
 impl Service {
     /// Activates a version, whatever the gate said of it, and pins it.
     pub fn activate(&self, access: &Access, id: &str, filter: &ActivationFilter) -> Result<Version> {
-        // Loading it first means that requests never wait for it, and that a damaged one is never switched to.
+        // A version that cannot load is never switched to.
         self.load_adapter(access.version(&self.snapshot(), id)?)?;
         self.change(|state| {
             let version = access.version(state, id)?.clone();
@@ -68,9 +70,8 @@ impl Service {
 
     /// Steps back to what was active before, in the end to the plain model, and pins it.
     pub fn roll_back(&self, access: &Access, domain: &str, filter: &PairFilter) -> Result<Domain> {
-        access.check_domain(domain)?;
         self.change(|state| {
-            let mut goals = filter.apply(state.domain(domain)?)?;
+            let mut goals = filter.apply(access.domain(state, domain)?)?;
             goals.retain(|goal| state.active_version(domain, goal.pair).is_some());
             if goals.is_empty() {
                 return Err(Code::NothingToRollBack.because(format!("the plain model already answers for {domain}")));

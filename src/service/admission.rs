@@ -1,19 +1,16 @@
 //! How much work the server takes on. What it refuses costs next to nothing, so overload does not slow the rest.
 
-use std::{collections::HashMap, sync::Arc};
+use std::sync::Arc;
 
-use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use super::{Code, Error, Limits, Result, Service};
+use super::{Code, Error, Limits, Result};
 use crate::translate::{Allowance, Refusal};
 
 /// A request with more text than this is a bulk request.
 const SHORT_BYTES: usize = 4 << 10;
 const MARKS_FOR_A_SENTENCE: usize = 5;
 const LEAST_MARKS: usize = 1_000_000;
-/// Each holds a thread and some tens of megabytes.
-const FILES_AT_ONCE: usize = 8;
 
 /// Short and bulk requests have places of their own, so that neither kind can shut the other out.
 pub(super) struct Admission {
@@ -22,9 +19,6 @@ pub(super) struct Admission {
     /// For all bulk requests together: as many as two may have.
     bulk_sentences: Arc<Semaphore>,
     most_sentences: usize,
-    files: Arc<Semaphore>,
-    /// The domains that have uploads in hand.
-    domains: Mutex<HashMap<String, Arc<tokio::sync::Mutex<()>>>>,
 }
 
 /// A request's right to be translated. Dropping it abandons the request.
@@ -47,8 +41,6 @@ impl Admission {
             bulk: places(limits.queued_bulk),
             bulk_sentences: places(2 * limits.sentences),
             most_sentences: limits.sentences,
-            domains: Mutex::default(),
-            files: places(FILES_AT_ONCE),
         }
     }
 
@@ -105,40 +97,6 @@ impl BodyRoom {
     pub fn take(&self, bytes: usize) -> Result<Place> {
         let bytes = u32::try_from(bytes).unwrap_or(u32::MAX);
         self.0.clone().try_acquire_many_owned(bytes).map_err(|_| overloaded("--max-queued-mb"))
-    }
-}
-
-impl Service {
-    /// As [`Self::on_files`], for work that holds a domain's text. It waits its turn without keeping other domains out.
-    pub async fn on_files_of<T: Send + 'static>(
-        self: &Arc<Self>,
-        domain: &str,
-        work: impl FnOnce(&Self) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
-        let queue = {
-            let mut queues = self.admission.domains.lock();
-            queues.retain(|_, queue| Arc::strong_count(queue) > 1);
-            queues.entry(domain.to_owned()).or_default().clone()
-        };
-        let turn = queue.lock_owned().await;
-        self.on_files(move |service| {
-            let _turn = turn;
-            work(service)
-        })
-        .await
-    }
-
-    /// As [`Self::blocking`], for work on whole files. Only a few run at once, and the others wait without a thread.
-    pub async fn on_files<T: Send + 'static>(
-        self: &Arc<Self>,
-        work: impl FnOnce(&Self) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
-        let place = self.admission.files.clone().acquire_owned().await.expect("it is never closed");
-        self.blocking(move |service| {
-            let _place = place;
-            work(service)
-        })
-        .await
     }
 }
 

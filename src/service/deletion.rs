@@ -44,37 +44,25 @@ struct Deletion<'a> {
 
 impl Service {
     pub fn delete_corpus(&self, access: &Access, domain: &str, id: &str, options: DeleteOptions) -> Result<Deleted> {
-        self.delete_text(access, domain, options, &format!("the corpus {id}"), |deletion| {
-            let corpus = deletion.state.corpus(domain, id)?.clone();
-            let heirs = heirs_of(&corpus, deletion.state, &self.store)?;
-            heirs.into_iter().for_each(|heir| deletion.rewrite(heir));
-            deletion.remove_corpus(&corpus);
-            let state = deletion.state.clone();
-            let has_text = |job: &JobRecord| job.goals.iter().any(|goal| job.settings.can_adapt(&state, goal));
-            deletion.cancel_jobs(|job| job.has_domain(domain) && job.started_at.is_none() && !has_text(job));
-            deletion.disown_versions(|version| version.lineage.corpora.iter().any(|used| used.id == corpus.id));
-            Ok(())
+        self.holding_text(access, domain, || {
+            let state = self.snapshot();
+            let corpus = state.corpus(domain, id)?;
+            let heirs = heirs_of(corpus, &state, &self.store)?;
+            self.delete(access, options, &format!("the corpus {id}"), |deletion| {
+                deletion.hand_down_corpus(corpus, heirs);
+                Ok(())
+            })
         })
     }
 
     pub fn delete_domain(&self, access: &Access, name: &str, options: DeleteOptions) -> Result<Deleted> {
-        self.delete_text(access, name, options, &format!("the domain {name}"), |deletion| {
-            deletion.state.domain(name)?;
-            let corpora: Vec<_> = deletion.state.corpora_of(name).cloned().collect();
-            corpora.iter().for_each(|corpus| deletion.remove_corpus(corpus));
-            let glossaries: Vec<_> = deletion.state.named_glossaries_of(Some(name)).map(|it| it.key()).collect();
-            glossaries.iter().for_each(|key| deletion.state.named_glossaries.remove(key));
-            deletion.cancel_jobs(|job| job.has_domain(name));
-            deletion.disown_versions(|version| version.lineage.corpora.iter().any(|used| used.domain == name));
-            // Last, since the domain's record says which of those versions are active.
-            deletion.state.domains.remove(name);
-            Ok(())
-        })
+        let what = format!("the domain {name}");
+        self.holding_text(access, name, || self.delete(access, options, &what, |deletion| deletion.remove_domain(name)))
     }
 
     pub fn delete_version(&self, access: &Access, id: &str, options: DeleteOptions) -> Result<Deleted> {
         if options.purge {
-            return Err(Code::InvalidParameter.because("purge is for deleting a corpus or a domain"));
+            return Err(Code::InvalidParameter.because("only a corpus or a domain can be purged"));
         }
         self.delete(access, options, &format!("the version {id}"), |deletion| {
             let version = access.version(deletion.state, id)?.clone();
@@ -83,20 +71,13 @@ impl Service {
         })
     }
 
-    /// Waits for the domain's upload, which would otherwise drop sentences as duplicates of text that is gone.
-    fn delete_text(
-        &self,
-        access: &Access,
-        domain: &str,
-        options: DeleteOptions,
-        what: &str,
-        steps: impl FnOnce(&mut Deletion) -> Result<()>,
-    ) -> Result<Deleted> {
+    /// The domain's corpora change only by `work`. An upload would drop sentences as duplicates of text that is gone.
+    fn holding_text(&self, access: &Access, domain: &str, work: impl FnOnce() -> Result<Deleted>) -> Result<Deleted> {
         access.check_domain(domain)?;
         let slot = self.sentence_indexes.of(domain);
         let mut index = slot.lock();
         *index = None;
-        self.delete(access, options, what, steps)
+        work()
     }
 
     fn delete(
@@ -134,6 +115,29 @@ impl Deleted {
 }
 
 impl Deletion<'_> {
+    fn hand_down_corpus(&mut self, corpus: &CorpusRecord, heirs: Vec<Heir>) {
+        heirs.into_iter().for_each(|heir| self.rewrite(heir));
+        self.remove_corpus(corpus);
+        let state = self.state.clone();
+        let has_text = |job: &JobRecord| job.goals.iter().any(|goal| job.settings.can_adapt(&state, goal));
+        self.cancel_jobs(|job| job.has_domain(&corpus.domain) && job.started_at.is_none() && !has_text(job));
+        self.disown_versions(|version| version.lineage.corpora.iter().any(|used| used.id == corpus.id));
+    }
+
+    fn remove_domain(&mut self, name: &str) -> Result<()> {
+        self.state.domain(name)?;
+        let corpora: Vec<_> = self.state.corpora_of(name).cloned().collect();
+        corpora.iter().for_each(|corpus| self.remove_corpus(corpus));
+        let glossaries: Vec<_> = self.state.named_glossaries_of(Some(name)).map(|it| it.key()).collect();
+        glossaries.iter().for_each(|key| self.state.named_glossaries.remove(key));
+        self.cancel_jobs(|job| job.has_domain(name));
+        self.disown_versions(|version| version.lineage.corpora.iter().any(|used| used.domain == name));
+        // Not before, since the domain's record says which of those versions are active.
+        self.state.domains.remove(name);
+        self.state.forget_jobs_without_domain();
+        Ok(())
+    }
+
     fn remove_corpus(&mut self, corpus: &CorpusRecord) {
         self.cancel_jobs(|job| job.uses_corpus(&corpus.id));
         self.state.corpora.remove(&corpus.key());
@@ -185,7 +189,7 @@ impl Deletion<'_> {
         if !self.options.force {
             let jobs = self.deleted.cancelled_jobs.iter().map(ToString::to_string);
             let dependants = self.deleted.deactivated.iter().map(ToString::to_string).chain(jobs).collect();
-            refuse_if_any(dependants, what, "force=true cancels those jobs and steps back from active versions")?;
+            refuse_if_any(dependants, what, "force it, which cancels those jobs and steps back from active versions")?;
         }
         Ok(self.deleted)
     }

@@ -100,9 +100,8 @@ impl Service {
     }
 
     pub fn domain(&self, access: &Access, name: &str) -> Result<Domain> {
-        access.check_domain(name)?;
         let state = self.snapshot();
-        Ok(Domain::of(access, &state, state.domain(name)?))
+        Ok(Domain::of(access, &state, access.domain(&state, name)?))
     }
 
     /// `filter` limits `pinned` to one pair.
@@ -113,9 +112,8 @@ impl Service {
         change: &DomainChange,
         filter: &PairFilter,
     ) -> Result<Domain> {
-        access.check_domain(name)?;
         self.change(|state| {
-            state.domain(name)?;
+            access.domain(state, name)?;
             if let Some(pairs) = &change.pairs {
                 self.replace_pairs(access, state, name, pairs)?;
             }
@@ -153,9 +151,8 @@ impl Service {
     }
 
     pub fn corpora(&self, access: &Access, domain: &str, paging: &Paging) -> Result<Page<Corpus>> {
-        access.check_domain(domain)?;
         let state = self.snapshot();
-        state.domain(domain)?;
+        access.domain(&state, domain)?;
         paging.page(state.corpora_of(domain).map(Arc::as_ref), Order::Ascending, |corpus| &corpus.id, Corpus::of)
     }
 

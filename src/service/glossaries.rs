@@ -11,9 +11,6 @@ use super::{
 };
 use crate::text::{Glossary, GlossaryError, GlossaryFormat, Pair};
 
-/// A glossary is read into memory whole.
-const MAX_FILE_BYTES: u64 = 16 << 20;
-
 #[derive(Debug, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
@@ -45,6 +42,14 @@ impl From<GlossaryError> for Error {
 }
 
 impl Service {
+    /// Refuses what can be refused before the file arrives. Returns the pair that it is for.
+    pub fn check_glossary(&self, access: &Access, domain: &str, options: &GlossaryOptions) -> Result<Pair> {
+        access.check_domain(domain)?;
+        check_domain_name(domain)?;
+        let pair = choose_pair(options.pair, self.snapshot().domains.get(domain).map(AsRef::as_ref))?;
+        self.check_translated(pair).map(|()| pair)
+    }
+
     /// Creates the domain if it is new. Also returns whether the pair had no glossary before.
     pub fn put_glossary(
         &self,
@@ -53,14 +58,8 @@ impl Service {
         options: &GlossaryOptions,
         spool: &Spool,
     ) -> Result<(GlossarySummary, bool)> {
-        access.check_domain(domain)?;
-        check_domain_name(domain)?;
-        let pair = choose_pair(options.pair, self.snapshot().domains.get(domain).map(AsRef::as_ref))?;
-        self.check_translated(pair)?;
+        let pair = self.check_glossary(access, domain, options)?;
         let [file] = spool.files() else { return Err(Code::InvalidGlossary.because("send the glossary as one file")) };
-        if fs::metadata(&file.path)?.len() > MAX_FILE_BYTES {
-            return Err(Code::UploadTooLarge.because(format!("a glossary may have up to {} MB", MAX_FILE_BYTES >> 20)));
-        }
         let glossary = Glossary::parse(&fs::read(&file.path)?, options.format, pair)?;
         let file = self.store.synced_file(&glossary.to_file(GlossaryFormat::Json))?;
         let record = GlossaryRecord::new(glossary);
@@ -93,7 +92,8 @@ impl Service {
 fn stored(domain: &DomainRecord, pair: Option<Pair>) -> Result<(&Pair, &GlossaryRecord)> {
     let unknown = || {
         let name = &domain.name;
-        Code::UnknownGlossary.because(format!("the domain {name} has no such glossary; see GET /v1/domains/{name}"))
+        Code::UnknownGlossary
+            .because(format!("the domain {name} has no such glossary; look at the domain to see its glossaries"))
     };
     if domain.glossaries.is_empty() {
         return Err(unknown());
@@ -106,7 +106,7 @@ fn choose_pair(named: Option<Pair>, domain: Option<&DomainRecord>) -> Result<Pai
     let own = Vec::from_iter(own.collect::<BTreeSet<_>>());
     match (named, &own[..]) {
         (Some(pair), _) | (None, &[&pair]) => Ok(pair),
-        (None, []) => Err(Code::InvalidParameter.because("say which pair the glossary is for, such as pair=en-de")),
+        (None, []) => Err(Code::InvalidParameter.because("say which pair the glossary is for, such as en-de")),
         (None, _) => Err(Code::InvalidParameter.because(format!("choose a pair: the domain has {}", listed(own)))),
     }
 }

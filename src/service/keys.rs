@@ -155,6 +155,6 @@ fn live_keys(state: &State) -> impl Iterator<Item = &KeyRecord> {
 
 /// The message leaves `id` out, since people mistake the secret for it.
 fn find<'a>(state: &'a State, id: &str) -> Result<&'a KeyRecord> {
-    let unknown = || Code::UnknownKey.because("no key has this id; see GET /v1/keys");
+    let unknown = || Code::UnknownKey.because("no key has this id; list the keys to see their ids");
     live_keys(state).find(|key| *key.id == *id).ok_or_else(unknown)
 }

@@ -10,6 +10,7 @@ mod backup;
 mod deletion;
 mod domains;
 mod error;
+mod file_work;
 mod glossaries;
 mod jobs;
 mod keys;
@@ -49,9 +50,9 @@ use records::{JobId, State};
 pub use replication::{Duty, LinkFigures, Publisher, Revision, claim_folder};
 pub use settings::{Limits, Settings};
 pub use translation::{Texts, TranslateRequest, Translation, Translations};
-pub use upload::{Spool, UploadOptions, Uploaded};
+pub use upload::{Spool, SpoolKind, UploadOptions, Uploaded};
 pub use usage::Totals;
-pub use versions::{DownloadFormat, DownloadOptions, Imported, Selection, Version, VersionFilter};
+pub use versions::{DownloadFormat, DownloadOptions, Selection, Version, VersionFilter};
 
 use crate::{
     adapt::Progress,
@@ -64,7 +65,7 @@ use crate::{
 pub struct Service {
     settings: Settings,
     store: Store,
-    translator: Translator,
+    translator: Arc<Translator>,
     state: watch::Sender<Arc<State>>,
     /// The state on disk. It lags only by the failures of jobs that could not be stored.
     writer: Mutex<Arc<State>>,
@@ -78,6 +79,7 @@ pub struct Service {
     usage: usage::Usage,
     link: replication::Link,
     admission: admission::Admission,
+    file_queue: file_work::FileQueue,
     stopping: CancellationToken,
 }
 
@@ -92,12 +94,14 @@ impl Service {
     ) -> anyhow::Result<Arc<Self>> {
         let state = Arc::new(State::load(&store)?);
         store.sweep(&state.files())?;
+        let translator = Arc::new(Translator::start(settings.threads)?);
         let service = Arc::new(Self {
-            translator: Translator::start(settings.threads)?,
             shelf: models::Shelf::new(models, settings.precision, &store.restored_models()),
-            memory: models::Memory::new(settings.memory_bytes),
+            memory: models::Memory::new(settings.memory_bytes, translator.clone()),
+            translator,
             choosing: Mutex::default(),
             admission: admission::Admission::new(&settings.limits),
+            file_queue: file_work::FileQueue::default(),
             settings,
             store,
             state: watch::Sender::new(state.clone()),

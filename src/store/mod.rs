@@ -122,9 +122,23 @@ impl Store {
 
     /// As [`Self::path`], but reads the file first, and fails unless it is as it was committed.
     pub fn checked_path(&self, name: &str) -> anyhow::Result<PathBuf> {
+        self.copy_checked(name, io::sink()).map(|()| self.path(name))
+    }
+
+    /// Fails unless the file is as it was committed.
+    pub fn read(&self, name: &str) -> anyhow::Result<Vec<u8>> {
+        let mut contents = Vec::new();
+        self.copy_checked(name, &mut contents).map(|()| contents)
+    }
+
+    /// As [`Self::read`], for UTF-8.
+    pub fn read_text(&self, name: &str) -> anyhow::Result<String> {
+        Ok(String::from_utf8(self.read(name)?)?)
+    }
+
+    fn copy_checked(&self, name: &str, to: impl io::Write) -> anyhow::Result<()> {
         let (path, checksum) = (self.path(name), self.records.lock().rows().get(&checksum_key(name)).cloned());
-        checksum::copy_checked(&path, &checksum.with_context(|| checksum::damaged(&path))?, io::sink())?;
-        Ok(path)
+        checksum::copy_checked(&path, &checksum.with_context(|| checksum::damaged(&path))?, to)
     }
 
     /// Returns once the batch is on disk. The order of the steps means that a crash can leave a file without a
@@ -157,8 +171,15 @@ impl Store {
         Ok(())
     }
 
-    /// Removes every file but the `owned` ones.
-    pub fn sweep(&self, owned: &HashSet<String>) -> io::Result<()> {
+    /// Removes every file but the `owned` ones, and their checksums, by which a backup would look for them.
+    pub fn sweep(&self, owned: &HashSet<String>) -> anyhow::Result<()> {
+        let dead_files: Vec<_> = under(self.records.lock().rows(), checksum::PREFIX)
+            .filter(|(name, _)| !owned.contains(*name))
+            .map(|(name, _)| name.to_owned())
+            .collect();
+        if !dead_files.is_empty() {
+            self.commit(Batch { dead_files, ..Batch::default() })?;
+        }
         for entry in fs::read_dir(self.folder.files())? {
             let entry = entry?;
             if !entry.file_name().to_str().is_some_and(|name| owned.contains(name)) {

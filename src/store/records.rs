@@ -34,6 +34,8 @@ pub struct Records {
     /// `None` after a failed write.
     db: Option<sled::Db>,
     path: PathBuf,
+    /// Among the drafts, so that a start clears away what a rebuild could not.
+    discarded: PathBuf,
     writes: u64,
     writes_file: File,
 }
@@ -55,7 +57,7 @@ impl Records {
             expected - writes,
             folder.writes().display()
         );
-        Ok(Self { rows, db: Some(db), path, writes, writes_file })
+        Ok(Self { rows, db: Some(db), path, discarded: folder.drafts().join("records"), writes, writes_file })
     }
 
     pub fn rows(&self) -> &Rows {
@@ -86,14 +88,14 @@ impl Records {
     /// The old database stands aside until the new one is whole.
     fn rebuild(&self) -> io::Result<sled::Db> {
         undo_rebuild(&self.path)?;
-        let (parent, discarded) = (self.path.with_file_name(""), self.path.with_file_name("drafts/records"));
+        let (parent, discarded) = (self.path.with_file_name(""), &self.discarded);
         fs::rename(&self.path, set_aside(&self.path))?;
         folder::create_private(&self.path)?;
         let rows = self.rows.iter().map(|(key, value)| (key, Some(value)));
         let db = write_to(open_db(&self.path)?, &self.path, rows, self.writes)?;
         folder::sync(&self.path)?;
-        unless_missing(fs::remove_dir_all(&discarded))?;
-        fs::rename(set_aside(&self.path), &discarded)?;
+        unless_missing(fs::remove_dir_all(discarded))?;
+        fs::rename(set_aside(&self.path), discarded)?;
         folder::sync(&parent)?;
         fs::remove_dir_all(discarded).ok();
         tracing::info!("the records can be written again");

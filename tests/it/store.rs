@@ -97,3 +97,16 @@ fn files_that_are_not_ours_or_lost_their_records_are_left_alone() {
     assert!(refusal(folder.path()).contains("records are missing"));
     assert!(file.exists());
 }
+
+#[test]
+fn a_swept_file_is_not_missed_by_a_backup() {
+    let folder = tempfile::tempdir().unwrap();
+    let store = Store::open(folder.path()).unwrap();
+    add(&store, "kept", 1.0).unwrap();
+    change(&store, |_, batch| batch.add_file("orphan.txt".into(), store.synced_file(b"orphan").unwrap())).unwrap();
+
+    store.sweep(&store.load::<Note>().unwrap().files().collect()).unwrap();
+    assert!(!store.path("orphan.txt").exists());
+    assert_eq!(store.read_text("kept.txt").unwrap(), "kept");
+    store.snapshot().unwrap().check().unwrap();
+}

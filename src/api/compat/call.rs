@@ -38,7 +38,7 @@ impl FromRequest<App> for Call {
         let [first, second] = KEY_PARAMETERS.map(|name| parameters.one(name));
         let Translating(service, access) = Translating::of(app, &parts.headers, first?.or(second?).as_deref()).await?;
         let domain = path.remove("domain").or_else(|| access.only_domain().map(str::to_owned));
-        domain.iter().try_for_each(|domain| service.check_domain(&access, domain))?;
+        domain.iter().try_for_each(|domain| service.check_domain_exists(&access, domain))?;
         Ok(Self { service, access, domain, parameters, id: path.remove("id").unwrap_or_default() })
     }
 }

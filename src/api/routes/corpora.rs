@@ -1,7 +1,7 @@
 use axum::{Json, extract::Request, http::StatusCode, response::Response};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use super::{NoFilter, created_if};
+use super::{NoFilter, NoQuery, created_if};
 use crate::{
     api::{
         App,
@@ -10,7 +10,7 @@ use crate::{
         extract::{ListQuery, Path, Query},
         spec::{Binary, FileForm},
     },
-    service::{Corpus, DeleteOptions, Deleted, Page, Paging, Result, UploadOptions, Uploaded},
+    service::{Corpus, DeleteOptions, Deleted, Page, Paging, Result, SpoolKind, UploadOptions, Uploaded},
 };
 
 pub fn routes() -> OpenApiRouter<App> {
@@ -41,7 +41,7 @@ async fn upload(
     request: Request,
 ) -> Result<(StatusCode, Json<Uploaded>)> {
     service.check_upload(&access, &domain, &options)?;
-    let spool = body::spool(&service, request).await?;
+    let spool = body::spool(&service, SpoolKind::Upload, request).await?;
     let name = domain.clone();
     let uploaded =
         service.on_files_of(&name, move |service| service.upload(&access, &domain, &options, &spool)).await?;
@@ -70,6 +70,7 @@ async fn list_corpora(
 async fn get_corpus(
     Managing(service, access): Managing,
     Path((domain, id)): Path<(String, String)>,
+    _: NoQuery,
 ) -> Result<Json<Corpus>> {
     service.corpus(&access, &domain, &id).map(Json)
 }
@@ -83,6 +84,7 @@ async fn get_corpus(
 async fn get_corpus_text(
     Managing(service, access): Managing,
     Path((domain, id)): Path<(String, String)>,
+    _: NoQuery,
 ) -> Result<Response> {
     let text = service.blocking(move |service| service.corpus_text(&access, &domain, &id)).await?;
     body::file(text, "text/plain; charset=utf-8")

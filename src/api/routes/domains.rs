@@ -1,7 +1,7 @@
 use axum::Json;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use super::NoFilter;
+use super::{NoFilter, NoQuery};
 use crate::{
     api::{
         App,
@@ -35,7 +35,11 @@ async fn list_domains(
     get, path = "/v1/domains/{domain}", tag = "domains", params(("domain" = String, Path)),
     responses((status = OK, description = "The domain", body = Domain))
 )]
-async fn get_domain(Managing(service, access): Managing, Path(domain): Path<String>) -> Result<Json<Domain>> {
+async fn get_domain(
+    Managing(service, access): Managing,
+    Path(domain): Path<String>,
+    _: NoQuery,
+) -> Result<Json<Domain>> {
     service.domain(&access, &domain).map(Json)
 }
 

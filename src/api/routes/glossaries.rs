@@ -14,7 +14,7 @@ use crate::{
         body,
         extract::{Path, Query},
     },
-    service::{GlossaryOptions, GlossarySummary, PairFilter, Result},
+    service::{GlossaryOptions, GlossarySummary, PairFilter, Result, SpoolKind},
     text::GlossaryFormat,
 };
 
@@ -39,7 +39,8 @@ async fn put_glossary(
     Query(options): Query<GlossaryOptions>,
     request: Request,
 ) -> Result<(StatusCode, Json<GlossarySummary>)> {
-    let spool = body::spool(&service, request).await?;
+    service.check_glossary(&access, &domain, &options)?;
+    let spool = body::spool(&service, SpoolKind::Glossary, request).await?;
     let (summary, is_new) =
         service.on_files(move |service| service.put_glossary(&access, &domain, &options, &spool)).await?;
     Ok((created_if(is_new), Json(summary)))
@@ -66,7 +67,7 @@ async fn get_glossary(
         GlossaryFormat::Tsv => "text/tab-separated-values; charset=utf-8",
     };
     let file = service.blocking(move |service| service.glossary_file(&access, &domain, options.pair, format)).await?;
-    Ok(([(header::CONTENT_TYPE, content_type), (header::X_CONTENT_TYPE_OPTIONS, "nosniff")], file))
+    Ok(([(header::CONTENT_TYPE, content_type)], file))
 }
 
 /// Delete a domain's glossary for a pair

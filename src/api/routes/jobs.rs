@@ -58,7 +58,7 @@ async fn list_jobs(
     get, path = "/v1/jobs/{id}", tag = "jobs", params(("id" = String, Path)),
     responses((status = OK, description = "The job", body = Job))
 )]
-async fn get_job(Managing(service, access): Managing, Path(id): Path<String>) -> Result<Json<Job>> {
+async fn get_job(Managing(service, access): Managing, Path(id): Path<String>, _: NoQuery) -> Result<Json<Job>> {
     service.job(&access, &id).map(Json)
 }
 
@@ -67,7 +67,7 @@ async fn get_job(Managing(service, access): Managing, Path(id): Path<String>) ->
     delete, path = "/v1/jobs/{id}", tag = "jobs", params(("id" = String, Path)),
     responses((status = OK, description = "The cancelled job", body = Job))
 )]
-async fn cancel_job(Managing(service, access): Managing, Path(id): Path<String>) -> Result<Json<Job>> {
+async fn cancel_job(Managing(service, access): Managing, Path(id): Path<String>, _: NoQuery) -> Result<Json<Job>> {
     service.blocking(move |service| service.cancel_job(&access, &id)).await.map(Json)
 }
 
@@ -88,7 +88,11 @@ struct JobEvent {
     get, path = "/v1/jobs/{id}/events", tag = "jobs", params(("id" = String, Path)),
     responses((status = OK, description = "Server-sent events", body = JobEvent, content_type = "text/event-stream"))
 )]
-async fn follow_job(Managing(service, access): Managing, Path(id): Path<String>) -> Result<impl IntoResponse> {
+async fn follow_job(
+    Managing(service, access): Managing,
+    Path(id): Path<String>,
+    _: NoQuery,
+) -> Result<impl IntoResponse> {
     let events = service.job_events(&access, &id)?.map(|job| Event::default().json_data(job));
     Ok(Sse::new(events).keep_alive(KeepAlive::default()))
 }

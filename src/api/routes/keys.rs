@@ -52,7 +52,7 @@ async fn list_keys(
     get, path = "/v1/keys/{id}", tag = "keys", params(("id" = String, Path)),
     responses((status = OK, description = "The key, without its secret", body = Key))
 )]
-async fn get_key(Managing(service, access): Managing, Path(id): Path<String>) -> Result<Json<Key>> {
+async fn get_key(Managing(service, access): Managing, Path(id): Path<String>, _: NoQuery) -> Result<Json<Key>> {
     service.key(&access, &id).map(Json)
 }
 
@@ -63,6 +63,6 @@ async fn get_key(Managing(service, access): Managing, Path(id): Path<String>) ->
     delete, path = "/v1/keys/{id}", tag = "keys", params(("id" = String, Path)),
     responses((status = OK, description = "The deleted key", body = Key))
 )]
-async fn delete_key(Managing(service, access): Managing, Path(id): Path<String>) -> Result<Json<Key>> {
+async fn delete_key(Managing(service, access): Managing, Path(id): Path<String>, _: NoQuery) -> Result<Json<Key>> {
     service.blocking(move |service| service.delete_key(&access, &id)).await.map(Json)
 }

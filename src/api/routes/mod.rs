@@ -31,7 +31,7 @@ pub fn all() -> OpenApiRouter<App> {
 #[serde(deny_unknown_fields)]
 struct NoFilter {}
 
-/// Refuses options in the query of a route that reads them from its body, where they would be silently ignored.
+/// Refuses the query of a route that reads none, where it would be silently ignored.
 type NoQuery = Query<NoFilter>;
 
 fn created_if(is_new: bool) -> StatusCode {

@@ -29,6 +29,6 @@ async fn translate(
     get, path = "/v1/models", tag = "translation",
     responses((status = OK, description = "The models", body = Models))
 )]
-async fn list_models(Translating(service, _): Translating) -> Json<Models> {
+async fn list_models(Translating(service, _): Translating, _: NoQuery) -> Json<Models> {
     Json(service.models())
 }

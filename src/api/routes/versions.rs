@@ -16,7 +16,7 @@ use crate::{
         spec::{Binary, FileForm},
     },
     service::{
-        ActivationFilter, DeleteOptions, Deleted, DownloadOptions, Page, Paging, Result, Selection, Version,
+        ActivationFilter, DeleteOptions, Deleted, DownloadOptions, Page, Paging, Result, Selection, SpoolKind, Version,
         VersionFilter,
     },
 };
@@ -58,7 +58,7 @@ async fn import_version(
     _: NoQuery,
     request: Request,
 ) -> Result<(StatusCode, Json<Version>)> {
-    let spool = body::spool(&service, request).await?;
+    let spool = body::spool(&service, SpoolKind::Upload, request).await?;
     let imported = service.on_files(move |service| service.import(&access, &spool)).await?;
     Ok((created_if(imported.is_new), Json(imported.version)))
 }
@@ -68,7 +68,7 @@ async fn import_version(
     get, path = "/v1/versions/{id}", tag = "versions", params(("id" = String, Path)),
     responses((status = OK, description = "The version", body = Version))
 )]
-async fn get_version(Managing(service, access): Managing, Path(id): Path<String>) -> Result<Json<Version>> {
+async fn get_version(Managing(service, access): Managing, Path(id): Path<String>, _: NoQuery) -> Result<Json<Version>> {
     service.blocking(move |service| service.version(&access, &id)).await.map(Json)
 }
 
@@ -77,7 +77,11 @@ async fn get_version(Managing(service, access): Managing, Path(id): Path<String>
     get, path = "/v1/versions/{id}/selection", tag = "versions", params(("id" = String, Path)),
     responses((status = OK, description = "The sentences, best first", body = Selection))
 )]
-async fn get_selection(Managing(service, access): Managing, Path(id): Path<String>) -> Result<Json<Selection>> {
+async fn get_selection(
+    Managing(service, access): Managing,
+    Path(id): Path<String>,
+    _: NoQuery,
+) -> Result<Json<Selection>> {
     service.blocking(move |service| service.selection(&access, &id)).await.map(Json)
 }
 

@@ -1,5 +1,6 @@
 //! Reading, following and cancelling jobs.
 
+mod history;
 mod publish;
 mod request;
 mod runner;
@@ -96,7 +97,7 @@ impl Service {
     /// The job as it is now and after each change, until it finishes, the key is deleted or the server stops. A slow
     /// reader skips ahead.
     pub fn job_events(self: &Arc<Self>, access: &Access, id: &str) -> Result<impl Stream<Item = Job> + use<>> {
-        let follower = Follower {
+        let watcher = JobWatcher {
             id: access.job(&self.snapshot(), id)?.id.clone(),
             states: self.state.subscribe(),
             progress: self.progress.subscribe(),
@@ -104,7 +105,7 @@ impl Service {
             access: access.clone(),
             service: self.clone(),
         };
-        Ok(stream::unfold(follower, |mut follower| async { Some((follower.next().await?, follower)) }))
+        Ok(stream::unfold(watcher, |mut watcher| async { Some((watcher.next().await?, watcher)) }))
     }
 
     fn view_job(&self, state: &State, job: &JobRecord) -> Job {
@@ -134,7 +135,7 @@ impl Service {
     }
 }
 
-struct Follower {
+struct JobWatcher {
     service: Arc<Service>,
     access: Access,
     id: JobId,
@@ -143,7 +144,7 @@ struct Follower {
     last_seen: Option<Arc<JobRecord>>,
 }
 
-impl Follower {
+impl JobWatcher {
     async fn next(&mut self) -> Option<Job> {
         if self.last_seen.as_ref().is_some_and(|job| job.state.is_finished()) {
             return None;
@@ -151,7 +152,10 @@ impl Follower {
         let mut has_progressed = false;
         loop {
             let state = self.states.borrow_and_update().clone();
-            let job = state.jobs.get(&self.id).filter(|_| self.service.still_admits(&self.access))?;
+            if !self.service.still_admits(&self.access) {
+                return None;
+            }
+            let Some(job) = state.jobs.get(&self.id) else { return self.cancelled_with_its_domain(&state) };
             let has_changed = self.last_seen.as_ref().is_none_or(|seen| !Arc::ptr_eq(seen, job));
             if has_changed || has_progressed && job.state == JobState::Running {
                 self.last_seen = Some(job.clone());
@@ -163,5 +167,12 @@ impl Follower {
                 _ = self.progress.changed() => true,
             };
         }
+    }
+
+    /// Deleting a domain cancels its jobs and removes them in one change.
+    fn cancelled_with_its_domain(&mut self, state: &State) -> Option<Job> {
+        let job = Arc::make_mut(self.last_seen.as_mut()?);
+        job.finish(JobState::Cancelled);
+        Some(self.service.view_job(state, job))
     }
 }

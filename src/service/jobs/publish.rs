@@ -40,6 +40,8 @@ impl Service {
         let (excerpts_file, selection_file) = (self.json_file(&outcome.excerpts)?, self.json_file(&outcome.selected)?);
         // Weights that cannot be read back must never become a version.
         Adapter::from_bytes(self.model_with_hash(&task.model)?, &weights)?;
+        let passed = task.goals.iter().filter(|fixed| job.settings.activate && version.has_passed(&fixed.goal));
+        let offers: Vec<_> = passed.map(|fixed| (&fixed.goal, self.outdone(fixed))).collect();
 
         self.change_with_files(|state, batch| {
             let Some(record) = state.jobs.get_mut(&job.id).filter(|job| job.state == JobState::Running) else {
@@ -50,9 +52,8 @@ impl Service {
             batch.add_file(version.weights_file(), weights_file);
             batch.add_file(version.excerpts_file(), excerpts_file);
             batch.add_file(version.selection_file(), selection_file);
-            for fixed in task.goals.iter().filter(|fixed| job.settings.activate && version.has_passed(&fixed.goal)) {
-                let outdone = self.outdone(state, fixed);
-                state.pair_mut(&fixed.goal).offer(&version.id, outdone.as_ref());
+            for (goal, outdone) in offers {
+                state.pair_mut(goal).offer(&version.id, &outdone);
             }
             tracing::info!(job = %job.id, version = %version.id, "a version is published");
             state.versions.put(version);
@@ -64,11 +65,12 @@ impl Service {
         Ok(self.store.synced_file(&serde_json::to_vec(value).map_err(anyhow::Error::from)?)?)
     }
 
-    /// The version that the gate compared with, or else an active one that cannot translate at all.
-    fn outdone(&self, state: &State, fixed: &GoalRecord) -> Option<VersionId> {
+    /// The version that the gate compared with, and an active one that cannot translate at all.
+    fn outdone(&self, fixed: &GoalRecord) -> Vec<VersionId> {
+        let state = self.snapshot();
         let active = state.active_version(&fixed.goal.domain, fixed.goal.pair);
-        let broken = active.filter(|active| self.load_adapter(active).is_err());
-        broken.map(|broken| broken.id.clone()).or_else(|| fixed.active.clone())
+        let broken = active.filter(|active| fixed.active.as_ref() != Some(&active.id) && self.is_broken(active));
+        fixed.active.iter().chain(broken.map(|broken| &broken.id)).cloned().collect()
     }
 }
 
@@ -84,7 +86,7 @@ fn lineage(state: &State, job: &JobRecord, plan: Plan) -> Result<Lineage> {
         corpora: corpora.into_values().collect(),
         from_version: task.from_version.clone(),
         back_translators: task.goals.iter().filter_map(|fixed| fixed.back_translator.clone()).collect(),
-        recipe: job.settings.recipe.clone(),
+        recipe: job.task_recipe(state),
         plan,
         seed: job.settings.seed,
     })

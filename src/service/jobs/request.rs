@@ -1,6 +1,6 @@
 //! Queueing jobs, by request or after an upload.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, sync::Arc};
 
 use jiff::Timestamp;
 use serde::Deserialize;
@@ -11,7 +11,7 @@ use crate::{
     adapt::{Plan, Recipe, RecipeError, Start},
     service::{
         Access, Code, Error, Job, JobState, Result, Service, listed,
-        records::{CorpusId, DomainPair, GENERAL, JobRecord, JobSettings, State, VersionId, VersionRecord},
+        records::{CorpusId, DomainPair, GENERAL, JobRecord, JobSettings, State, VersionRecord},
     },
     text::Pair,
 };
@@ -51,6 +51,22 @@ pub struct JobRequest {
 impl Service {
     pub fn create_job(&self, access: &Access, request: &JobRequest) -> Result<Job> {
         request.domains.iter().try_for_each(|domain| access.check_domain(domain))?;
+        let settings = self.settings_asked_for(request)?;
+        // Opening a model takes too long for a change, so the models are checked on a draft.
+        let state = self.snapshot();
+        self.check_models(&state, &self.draft_job(access, &state, request, settings.clone())?)?;
+        self.change(|state| {
+            let job = self.draft_job(access, state, request, settings)?;
+            self.check_room(state)?;
+            for goal in &job.goals {
+                state.pair_mut(goal);
+            }
+            Ok(self.put_job(state, job))
+        })
+    }
+
+    /// Those that do not depend on what is stored.
+    fn settings_asked_for(&self, request: &JobRequest) -> Result<JobSettings> {
         let defaults = JobSettings::with_budget(request.budget_seconds.unwrap_or(self.settings.budget_seconds));
         if !(1..=MAX_BUDGET_SECONDS).contains(&defaults.budget_seconds) {
             return Err(Code::InvalidField.because(format!("budget_seconds must be from 1 to {MAX_BUDGET_SECONDS}")));
@@ -58,31 +74,51 @@ impl Service {
         let recipe =
             request.recipe.as_ref().map(|recipe| parse_recipe(recipe, self.limits().recipe_bytes)).transpose()?;
         if request.from_version.is_some() && recipe.as_ref().is_some_and(|recipe| recipe.start == Start::Random) {
-            return Err(Code::InvalidField.because("a recipe that starts from random weights takes no from_version"));
+            return Err(
+                Code::InvalidField.because("a recipe that starts from random weights cannot go on from a version")
+            );
         }
-        self.change(|state| {
-            let asked_for = self.goals_asked_for(state, request)?;
-            let mut settings = JobSettings {
-                recipe: recipe.unwrap_or(defaults.recipe),
-                only_corpora: request.corpora.as_ref().map(|ids| find_corpora(state, request, ids)).transpose()?,
-                seed: request.seed.unwrap_or(defaults.seed),
-                plan: request.plan.clone(),
-                activate: request.activate.unwrap_or(defaults.activate),
-                ..defaults
-            };
-            let goals = goals_with_text(state, request, &settings, asked_for)?;
-            settings.from_version = request
-                .from_version
-                .as_ref()
-                .map(|id| self.check_parent(access.version(state, id)?, &goals))
-                .transpose()?;
-            goals.iter().try_for_each(|goal| self.check_can_train(goal.pair, &settings.recipe))?;
-            self.check_room(state)?;
-            for goal in &goals {
-                state.pair_mut(goal);
-            }
-            Ok(self.put_job(state, JobRecord::new(goals, settings)))
+        Ok(JobSettings {
+            recipe: recipe.unwrap_or(defaults.recipe),
+            seed: request.seed.unwrap_or(defaults.seed),
+            plan: request.plan.clone(),
+            activate: request.activate.unwrap_or(defaults.activate),
+            ..defaults
         })
+    }
+
+    fn draft_job(
+        &self,
+        access: &Access,
+        state: &State,
+        request: &JobRequest,
+        mut settings: JobSettings,
+    ) -> Result<JobRecord> {
+        let asked_for = self.goals_asked_for(state, request)?;
+        settings.only_corpora = request.corpora.as_ref().map(|ids| find_corpora(state, request, ids)).transpose()?;
+        let goals = goals_with_text(state, request, &settings, asked_for)?;
+        if let Some(id) = &request.from_version {
+            let parent = access.version(state, id)?;
+            if !parent.stays_within(&goals) {
+                let cause =
+                    format!("serves {}; domains stay apart, so the job must name them all", listed(&parent.goals));
+                return Err(unfit_parent(parent, &cause));
+            }
+            settings.from_version = Some(parent.id.clone());
+        }
+        Ok(JobRecord::new(goals, settings))
+    }
+
+    fn check_models(&self, state: &State, job: &JobRecord) -> Result<()> {
+        let parent = job.settings.from_version.as_ref().map(|id| state.version(id)).transpose()?.map(Arc::as_ref);
+        if let Some(parent) = parent {
+            let model = self.model_of(parent)?;
+            if !job.goals.iter().any(|goal| self.model_for(goal.pair).is_ok_and(|own| own.hash() == model.hash())) {
+                let cause = format!("belongs to the model {}, and that serves none of the job's pairs", model.name());
+                return Err(unfit_parent(parent, &cause));
+            }
+        }
+        job.goals.iter().try_for_each(|goal| self.check_can_train(goal.pair, &job.settings.recipe, parent))
     }
 
     /// Adds `pairs` to the domain's waiting automatic job, or to a new one, and starts its quiet period anew.
@@ -113,6 +149,7 @@ impl Service {
 
     fn put_job(&self, state: &mut State, job: JobRecord) -> Job {
         let view = self.view_job(state, &job);
+        job.goals.iter().for_each(|goal| state.forget_old_jobs(&goal.domain));
         state.jobs.put(job);
         view
     }
@@ -142,22 +179,10 @@ impl Service {
         }
         Ok(goals)
     }
+}
 
-    fn check_parent(&self, parent: &VersionRecord, goals: &[DomainPair]) -> Result<VersionId> {
-        let id = &parent.id;
-        let mismatch = |cause: String| Err(Code::VersionMismatch.because(format!("from_version {id} {cause}")));
-        if !parent.stays_within(goals) {
-            return mismatch(format!(
-                "serves {}; domains stay apart, so the job must name them all",
-                listed(&parent.goals)
-            ));
-        }
-        let model = self.model_of(parent)?;
-        if !goals.iter().any(|goal| self.model_for(goal.pair).is_ok_and(|own| own.hash() == model.hash())) {
-            return mismatch(format!("belongs to the model {}, which serves none of the job's pairs", model.name()));
-        }
-        Ok(parent.id.clone())
-    }
+fn unfit_parent(parent: &VersionRecord, cause: &str) -> Error {
+    Code::VersionMismatch.because(format!("the job cannot go on from {}, which {cause}", parent.id))
 }
 
 fn parse_recipe(value: &Value, max_bytes: usize) -> Result<Recipe> {

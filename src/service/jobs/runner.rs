@@ -70,7 +70,7 @@ impl Service {
             model: self.model_with_hash(&task.model)?.clone(),
             goals: task.goals.iter().map(|fixed| self.goal(state, fixed)).collect::<Result<_>>()?,
             start: self.adapter_of(state, task.from_version.as_ref())?,
-            recipe: job.settings.recipe.clone(),
+            recipe: job.task_recipe(state),
             budget: Duration::from_secs(u64::from(job.settings.budget_seconds) * task.goals.len() as u64),
             plan: job.settings.plan.clone(),
             seed: job.settings.seed,

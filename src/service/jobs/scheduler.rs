@@ -1,12 +1,12 @@
 //! Which job runs next, and what it fixes when it starts.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::HashSet, sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 
 use crate::service::{
     Code, JobState, Result, Service,
-    records::{DomainPair, GoalRecord, JobId, JobRecord, ModelId, State, TaskRecord, VersionRecord},
+    records::{DomainPair, GoalRecord, JobId, JobRecord, ModelId, State, TaskRecord, VersionId, VersionRecord},
 };
 
 /// A job that kills the server, by running it out of memory say, must not do so for ever.
@@ -84,16 +84,24 @@ impl Service {
     }
 
     fn start_job(&self, id: &JobId) -> Result<()> {
-        self.choose_models_for(self.snapshot().jobs.get(id).iter().flat_map(|job| &job.goals))?;
+        let before = self.snapshot();
+        let Some(picked) = before.jobs.get(id) else { return Ok(()) };
+        self.choose_models_for(picked.goals.iter())?;
+        // Reading weights takes too long for a change.
+        let usable = active_versions(&before, picked).filter(|version| self.load_adapter(version).is_ok());
+        let usable = usable.map(|version| version.id.clone()).collect();
         self.change(|state| {
             let now = Timestamp::now();
-            // An upload or a cancellation may have come in since it was picked.
+            // After an upload, a cancellation or an activation since it was picked, the queue picks again.
             let Some(next) = next_job(state, now).filter(|job| job.id == *id) else { return Ok(()) };
+            if !active_versions(state, next).map(Arc::as_ptr).eq(active_versions(&before, picked).map(Arc::as_ptr)) {
+                return Ok(());
+            }
             let mut job = JobRecord { state: JobState::Running, ..JobRecord::clone(next) };
             if job.started_at.is_none() {
                 job.started_at = Some(now);
                 job.scenarios = job.scenarios_in(state);
-                job.tasks = self.fix_tasks(state, &job)?;
+                job.tasks = self.fix_tasks(state, &job, &usable)?;
             }
             for goal in &job.goals {
                 state.domain_mut(&goal.domain).last_turn = Some(now);
@@ -105,12 +113,12 @@ impl Service {
     }
 
     /// One task for each model, and at least one.
-    fn fix_tasks(&self, state: &State, job: &JobRecord) -> Result<Vec<TaskRecord>> {
+    fn fix_tasks(&self, state: &State, job: &JobRecord, usable: &HashSet<VersionId>) -> Result<Vec<TaskRecord>> {
         let parent = job.settings.from_version.as_ref().map(|id| state.version(id)).transpose()?;
         let mut tasks: Vec<TaskRecord> = Vec::new();
         for goal in job.goals.iter().filter(|goal| job.settings.can_adapt(state, goal)) {
             let model = ModelId::of(self.model_for(goal.pair)?);
-            let fixed = self.fix_goal(state, job, goal, &model);
+            let fixed = fix_goal(state, job, goal, &model, usable);
             match tasks.iter_mut().find(|task| task.model.hash == model.hash) {
                 Some(task) => task.goals.push(fixed),
                 None => {
@@ -124,20 +132,33 @@ impl Service {
         }
         Ok(tasks)
     }
+}
 
-    fn fix_goal(&self, state: &State, job: &JobRecord, goal: &DomainPair, model: &ModelId) -> GoalRecord {
-        // One that cannot load is passed over, or it would fail every job that might replace it.
-        let is_usable = |version: &&Arc<VersionRecord>| self.load_adapter(version).is_ok();
-        let reverse = state.active_version(&goal.domain, goal.pair.reversed());
-        let back_translator = reverse.filter(|version| version.stays_within(&job.goals)).filter(is_usable);
-        let active =
-            state.active_version(&goal.domain, goal.pair).filter(|version| version.is_for(model)).filter(is_usable);
-        GoalRecord {
-            goal: goal.clone(),
-            corpora: job.settings.corpora(state, goal).map(|corpus| corpus.id.clone()).collect(),
-            back_translator: back_translator.map(|version| version.id.clone()),
-            active: active.map(|version| version.id.clone()),
-        }
+/// Those that the job may compare or back-translate with.
+fn active_versions<'a>(state: &'a State, job: &'a JobRecord) -> impl Iterator<Item = &'a Arc<VersionRecord>> {
+    let both_ways =
+        |goal: &DomainPair| [goal.pair, goal.pair.reversed()].map(|pair| state.active_version(&goal.domain, pair));
+    job.goals.iter().flat_map(both_ways).flatten()
+}
+
+fn fix_goal(
+    state: &State,
+    job: &JobRecord,
+    goal: &DomainPair,
+    model: &ModelId,
+    usable: &HashSet<VersionId>,
+) -> GoalRecord {
+    // One that cannot load is passed over, or it would fail every job that might replace it.
+    let is_usable = |version: &&Arc<VersionRecord>| usable.contains(&version.id);
+    let reverse = state.active_version(&goal.domain, goal.pair.reversed());
+    let back_translator = reverse.filter(|version| version.stays_within(&job.goals)).filter(is_usable);
+    let active =
+        state.active_version(&goal.domain, goal.pair).filter(|version| version.is_for(model)).filter(is_usable);
+    GoalRecord {
+        goal: goal.clone(),
+        corpora: job.settings.corpora(state, goal).map(|corpus| corpus.id.clone()).collect(),
+        back_translator: back_translator.map(|version| version.id.clone()),
+        active: active.map(|version| version.id.clone()),
     }
 }
 

@@ -8,17 +8,27 @@ use crate::{
     model::Model,
     service::{
         Code, Result, Service,
-        records::{JobRecord, State, VersionRecord},
+        records::{JobRecord, ModelId, State, VersionRecord},
     },
     text::Pair,
 };
 
+/// The model that back-translates for a job, with its version unless it is plain.
+type BackTranslator<'a> = (&'a Arc<Model>, Option<&'a VersionRecord>);
+
 impl Service {
     /// Refuses a job that could never start. A pair whose model has yet to be chosen is checked only when it starts.
-    pub(in crate::service) fn check_can_train(&self, pair: Pair, recipe: &Recipe) -> Result<()> {
+    pub(in crate::service) fn check_can_train(
+        &self,
+        pair: Pair,
+        recipe: &Recipe,
+        parent: Option<&VersionRecord>,
+    ) -> Result<()> {
         let Ok(model) = self.model_for(pair) else { return Ok(()) };
-        let back_translators = Vec::from_iter(self.plain_back_translator(pair));
-        self.memory.check_fits(&self.wanted_to_train(model, &back_translators, &[], recipe)?)
+        let parent = parent.filter(|parent| parent.is_for(&ModelId::of(model)));
+        let recipe = parent.map_or_else(|| recipe.clone(), |parent| parent.continued_by(recipe));
+        let back_translator = self.plain_back_translator(pair).map(|model| (model, None));
+        self.memory.check_fits(&self.wanted_to_train(model, back_translator.as_slice(), parent.as_slice(), &recipe)?)
     }
 
     /// A job may score or train its back-translator, which a model that only translates does not allow.
@@ -39,11 +49,14 @@ impl Service {
         let ids = task.goals.iter().flat_map(|fixed| [&fixed.back_translator, &fixed.active]);
         let versions = ids.chain([&task.from_version]).flatten().map(|id| state.version(id).map(Arc::as_ref));
         let versions = versions.collect::<Result<Vec<_>>>()?;
-        let back_translators = task.goals.iter().filter_map(|fixed| self.reverse_model(state, fixed).transpose());
-        let back_translators = back_translators.collect::<Result<Vec<_>>>()?;
+        let mut back_translators = Vec::new();
+        for fixed in &task.goals {
+            let version = fixed.back_translator.as_ref().and_then(|id| state.versions.get(id)).map(Arc::as_ref);
+            back_translators.extend(self.reverse_model(state, fixed)?.map(|model| (model, version)));
+        }
         loop {
-            let wanted = self.wanted_to_train(model, &back_translators, &versions, &job.settings.recipe)?;
-            let lease = self.memory.lease(wanted, |model| self.translator.unload(model));
+            let wanted = self.wanted_to_train(model, &back_translators, &versions, &job.task_recipe(state))?;
+            let lease = self.memory.lease(wanted);
             match tokio::runtime::Handle::current().block_on(lease) {
                 Err(error) if error.code == Code::MemoryBusy && !is_cancelled() => {}
                 lease => return lease,
@@ -54,17 +67,23 @@ impl Service {
     fn wanted_to_train(
         &self,
         model: &Arc<Model>,
-        back_translators: &[&Arc<Model>],
+        back_translators: &[BackTranslator],
         versions: &[&VersionRecord],
         recipe: &Recipe,
     ) -> Result<Wanted> {
         model.ensure_adaptable().map_err(|error| Code::NotAdaptable.because(error))?;
-        let mut models = [&[model], back_translators].concat();
+        let mut models: Vec<_> = back_translators.iter().map(|&(other, _)| other).chain([model]).collect();
         models.sort_by_key(|model| model.hash());
         models.dedup_by_key(|model| model.hash());
         let (threads, trains_all) = (self.settings.threads, recipe.stages.iter().any(|it| it.trains != Trains::Model));
-        let trained = models.iter().filter(|other| trains_all || other.hash() == model.hash());
-        let training: u64 = trained.map(|model| memory_needed(model, recipe, threads) as u64).sum();
+        let to_train = |trained: &Arc<Model>| {
+            let own = back_translators.iter().filter(|(other, _)| trains_all && other.hash() == trained.hash());
+            let continued = own.filter_map(|(_, version)| version.map(|version| version.continued_by(recipe)));
+            let needed = |recipe: &Recipe| memory_needed(trained, recipe, threads) as u64;
+            continued.map(|recipe| needed(&recipe)).fold(needed(recipe), u64::max)
+        };
+        let trained = models.iter().copied().filter(|other| trains_all || other.hash() == model.hash());
+        let training: u64 = trained.map(to_train).sum();
         // The job translates on workers of its own, which share only the packed weights with those that serve.
         let translating: u64 = models.iter().map(|model| threads as u64 * model.bytes_for_each_worker()).sum();
         let mut wanted = self.wanted(models, versions.iter().copied());

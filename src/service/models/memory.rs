@@ -1,6 +1,7 @@
 //! What is in memory, what uses it, and what must go when something else needs the room.
 
 use std::{
+    mem,
     sync::{
         Arc, OnceLock,
         atomic::{AtomicBool, Ordering::Relaxed},
@@ -15,6 +16,7 @@ use tokio::sync::Notify;
 use crate::{
     model::{Adapter, Model},
     service::{Code, Error, Result, listed, records::VersionId},
+    translate::Translator,
 };
 
 /// How long a lease waits for the requests that hold its room.
@@ -38,6 +40,8 @@ struct Resident {
 
 pub struct Memory {
     limit: u64,
+    /// Its workers hold the weights of the models that are loaded.
+    translator: Arc<Translator>,
     /// The least recently used first.
     residents: Mutex<Vec<Arc<Resident>>>,
     /// Leases are given in turn, so that steady requests for one model cannot keep another out for ever.
@@ -115,8 +119,14 @@ impl Wanted {
 }
 
 impl Memory {
-    pub fn new(limit: u64) -> Self {
-        Self { limit, residents: Mutex::default(), turn: tokio::sync::Mutex::default(), released: Notify::new() }
+    pub fn new(limit: u64, translator: Arc<Translator>) -> Self {
+        Self {
+            limit,
+            translator,
+            residents: Mutex::default(),
+            turn: tokio::sync::Mutex::default(),
+            released: Notify::new(),
+        }
     }
 
     /// Refuses what would not fit even with nothing else in memory.
@@ -128,15 +138,15 @@ impl Memory {
         Err(Code::TooLittleMemory.because(format!("this needs {needed}, and the server's --max-memory is {limit}")))
     }
 
-    /// Makes room, and calls `unload` for each model that has to go.
-    pub async fn lease(&self, wanted: Wanted, unload: impl Fn(&Arc<Model>)) -> Result<Lease<'_>> {
+    /// Unloads others to make room.
+    pub async fn lease(&self, wanted: Wanted) -> Result<Lease<'_>> {
         let wanted = &wanted;
         self.check_fits(wanted)?;
         let admitted = async {
             let _turn = self.turn.lock().await;
             loop {
                 let released = self.released.notified();
-                match self.admit(wanted, &unload)? {
+                match self.admit(wanted)? {
                     Some(lease) => return Ok(lease),
                     None => released.await,
                 }
@@ -146,7 +156,7 @@ impl Memory {
     }
 
     /// `None` while requests hold too much.
-    fn admit(&self, wanted: &Wanted, unload: impl Fn(&Arc<Model>)) -> Result<Option<Lease<'_>>> {
+    fn admit(&self, wanted: &Wanted) -> Result<Option<Lease<'_>>> {
         let mut residents = self.residents.lock();
         let is_in_use = |resident: &Arc<Resident>| Arc::strong_count(resident) > 1;
         if wanted.bytes_with(&residents, |resident| resident.is_pinned.load(Relaxed)) > self.limit {
@@ -159,7 +169,7 @@ impl Memory {
             let oldest = residents.iter().position(|resident| !is_in_use(resident) && !wanted.has(&resident.item));
             let gone = residents.remove(oldest.expect("it fits beside what is in use"));
             tracing::info!("unloading {} to stay under --max-memory", gone.item.name());
-            gone.item.loaded_model().into_iter().for_each(&unload);
+            self.unload(&gone.item);
         }
         let move_to_end = |new: &Arc<Resident>| {
             let known = residents.iter().position(|resident| resident.item.is(&new.item));
@@ -171,6 +181,21 @@ impl Memory {
         let is_for_job = held.iter().any(|resident| matches!(resident.item, Item::Training));
         held.iter().filter(|_| is_for_job).for_each(|resident| resident.is_pinned.store(true, Relaxed));
         Ok(Some(Lease { memory: self, residents: held, is_for_job }))
+    }
+
+    fn unload(&self, item: &Item) {
+        item.loaded_model().into_iter().for_each(|model| self.translator.unload(model));
+    }
+
+    /// A forgotten version is unloaded by whoever held it last, since that would fail the requests that still use it.
+    fn release(&self, residents: Vec<Arc<Resident>>) {
+        for Resident { item, .. } in residents.into_iter().filter_map(Arc::into_inner) {
+            if let Item::Version(id, _) = &item {
+                tracing::debug!("unloading {id}, which is gone");
+                self.unload(&item);
+            }
+        }
+        self.released.notify_waiters();
     }
 
     fn busy(&self, wanted: &Wanted, holder: &str) -> Error {
@@ -198,7 +223,9 @@ impl Memory {
     }
 
     pub fn forget_versions(&self, is_gone: impl Fn(&VersionId) -> bool) {
-        self.residents.lock().retain(|resident| !matches!(&resident.item, Item::Version(id, _) if is_gone(id)));
+        let is_forgotten = |resident: &mut Arc<Resident>| matches!(&resident.item, Item::Version(id, _) if is_gone(id));
+        let forgotten = self.residents.lock().extract_if(.., is_forgotten).collect();
+        self.release(forgotten);
     }
 }
 
@@ -215,7 +242,6 @@ impl Drop for Lease<'_> {
             self.residents.iter().for_each(|resident| resident.is_pinned.store(false, Relaxed));
             self.memory.residents.lock().retain(|resident| !matches!(resident.item, Item::Training));
         }
-        self.residents.clear();
-        self.memory.released.notify_waiters();
+        self.memory.release(mem::take(&mut self.residents));
     }
 }

@@ -1,14 +1,12 @@
-//! The models' pairs and languages, finding the model for a pair or a version, and making room for it.
+//! The models' pairs, finding the model for a pair or a version, and making room for it.
 
 mod choosing;
 mod for_jobs;
+mod languages;
 mod memory;
 mod shelf;
 
-use std::{
-    collections::BTreeSet,
-    sync::{Arc, OnceLock},
-};
+use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -21,7 +19,7 @@ use super::{
 };
 use crate::{
     model::{CATALOG, Licence, Model},
-    text::{Detection, Lang, Pair, detect},
+    text::{Lang, Pair},
 };
 
 /// A version in memory is its f32 values and their packed forms.
@@ -90,27 +88,6 @@ impl Service {
         let joined = into_english
             .flat_map(move |first| from_english().map(move |second| Pair { target: second.target, ..first }));
         self.served_pairs().chain(joined.filter(|pair| pair.source != pair.target && !self.serves(*pair)))
-    }
-
-    pub fn served_languages(&self) -> BTreeSet<Lang> {
-        self.served_pairs().flat_map(|pair| [pair.source, pair.target]).collect()
-    }
-
-    /// The languages that a short text is taken for. Among all of the catalog's, detection would often be wrong.
-    pub(super) fn usual_languages(&self) -> Vec<Lang> {
-        let state = self.snapshot();
-        let is_usual = |lang: &Lang| {
-            let is_in_use = state.choices.iter().any(|choice| choice.pair.source == *lang);
-            !self.shelf.named().is_empty() || CATALOG.usual_languages.contains(lang) || is_in_use
-        };
-        self.served_languages().into_iter().filter(is_usual).collect()
-    }
-
-    /// The language of each text.
-    pub async fn detect(self: &Arc<Self>, texts: Vec<String>) -> Result<Vec<Detection>> {
-        let likely = self.usual_languages();
-        let _ticket = self.admission.enter(&texts)?;
-        self.blocking(move |_| Ok(texts.iter().map(|text| detect(text, &likely)).collect())).await
     }
 
     pub(super) fn serves(&self, pair: Pair) -> bool {
@@ -188,7 +165,7 @@ impl Service {
 
     /// Keeps a model, and a version of it, in memory for a request.
     pub(super) async fn lease(&self, model: &Arc<Model>, version: Option<&VersionRecord>) -> Result<Lease<'_>> {
-        self.memory.lease(self.wanted([model], version), |model| self.translator.unload(model)).await
+        self.memory.lease(self.wanted([model], version)).await
     }
 
     /// A model that can never be loaded is better refused at the start than at its first request.

@@ -1,6 +1,6 @@
 //! A corpus: the sentences of one language, or the translations between two, that one upload added to a domain.
 
-use std::{collections::BTreeMap, fs, sync::Arc};
+use std::{collections::BTreeMap, sync::Arc};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -75,7 +75,7 @@ impl Record for CorpusRecord {
 
     /// A lost name is no reason to keep the server from starting.
     fn read_files(&mut self, store: &Store) {
-        self.name = fs::read_to_string(store.path(&self.name_file())).unwrap_or_else(|_| self.id.to_string());
+        self.name = store.read_text(&self.name_file()).unwrap_or_else(|_| self.id.to_string());
     }
 }
 
@@ -83,10 +83,5 @@ impl Record for CorpusRecord {
 pub fn coverage<'a>(corpora: impl Iterator<Item = &'a Arc<CorpusRecord>>, pair: Pair) -> Coverage {
     let training = corpora.filter(|corpus| matches!(corpus.role, Role::Train));
     let kinds: Vec<_> = training.flat_map(|corpus| corpus.langs().map(|lang| (lang, corpus.is_in_domain()))).collect();
-    Coverage {
-        source_in: kinds.contains(&(pair.source, true)),
-        target_in: kinds.contains(&(pair.target, true)),
-        source_out: kinds.contains(&(pair.source, false)),
-        target_out: kinds.contains(&(pair.target, false)),
-    }
+    Coverage::of(pair, |lang, in_domain| kinds.contains(&(lang, in_domain)))
 }

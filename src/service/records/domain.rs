@@ -74,9 +74,9 @@ impl PairRecord {
     }
 
     /// Activates a job's version that has passed the gate, unless the pair is pinned or the gate did not compare it
-    /// with what is active now. `outdone` is the version that it is known to be better than.
-    pub fn offer(&mut self, version: &VersionId, outdone: Option<&VersionId>) {
-        if !self.pinned && self.active().is_none_or(|active| Some(active) == outdone) {
+    /// with what is active now. `outdone` are the versions that it is known to be better than.
+    pub fn offer(&mut self, version: &VersionId, outdone: &[VersionId]) {
+        if !self.pinned && self.active().is_none_or(|active| outdone.contains(active)) {
             self.activate(version);
         }
     }
@@ -121,16 +121,16 @@ mod tests {
     fn a_job_replaces_only_an_unpinned_version_that_it_has_outdone() {
         let [first, second] = [VersionId::generate(), VersionId::generate()];
         let mut pair = PairRecord::default();
-        pair.offer(&first, None);
-        pair.offer(&second, None);
+        pair.offer(&first, &[]);
+        pair.offer(&second, &[]);
         assert_eq!(pair.active(), Some(&first));
 
         pair.pinned = true;
-        pair.offer(&second, Some(&first));
+        pair.offer(&second, std::slice::from_ref(&first));
         assert_eq!(pair.active(), Some(&first));
 
         pair.pinned = false;
-        pair.offer(&second, Some(&first));
+        pair.offer(&second, std::slice::from_ref(&first));
         assert_eq!(pair.active(), Some(&second));
     }
 }

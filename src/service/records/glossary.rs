@@ -1,6 +1,6 @@
 //! A stored glossary.
 
-use std::{fs, sync::Arc};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -30,7 +30,7 @@ impl GlossaryRecord {
     }
 
     pub fn read_file(&mut self, store: &Store) {
-        let read = || anyhow::Ok(Arc::new(serde_json::from_slice(&fs::read(store.checked_path(&self.file())?)?)?));
+        let read = || anyhow::Ok(Arc::new(serde_json::from_slice(&store.read(&self.file())?)?));
         self.terms = read().inspect_err(|_| tracing::error!(file = self.file(), "a glossary cannot be read")).ok();
     }
 

@@ -159,6 +159,12 @@ impl JobRecord {
         self.tasks.iter().flat_map(|task| &task.goals)
     }
 
+    /// The recipe as the current task follows it.
+    pub fn task_recipe(&self, state: &State) -> Recipe {
+        let parent = self.tasks[0].from_version.as_ref().and_then(|id| state.versions.get(id));
+        parent.map_or_else(|| self.settings.recipe.clone(), |parent| parent.continued_by(&self.settings.recipe))
+    }
+
     /// The current task's journal, weights and new weights. They are written in place, and need not exist.
     pub fn checkpoint_files(&self) -> [String; 3] {
         ["journal", "weights", "new-weights"].map(|kind| format!("{}.{}.{kind}", self.id, self.tasks.len()))

@@ -83,7 +83,9 @@ impl State {
     }
 
     pub fn domain(&self, name: &str) -> Result<&Arc<DomainRecord>> {
-        let unknown = || format!("there is no domain {name:?}; upload a corpus to create it, or see GET /v1/domains");
+        let unknown = || {
+            format!("there is no domain {name:?}; upload a corpus to create it, or list the domains to see their names")
+        };
         self.domains.get(name).ok_or_else(|| Code::UnknownDomain.because(unknown()))
     }
 
@@ -106,7 +108,7 @@ impl State {
 
     pub fn corpus(&self, domain: &str, id: &str) -> Result<&Arc<CorpusRecord>> {
         self.domain(domain)?;
-        let unknown = || format!("the domain {domain} has no corpus {id:?}; see GET /v1/domains/{domain}");
+        let unknown = || format!("the domain {domain} has no corpus {id:?}; look at the domain to see its corpora");
         self.corpora.get(&corpus::key(domain, id)).ok_or_else(|| Code::UnknownCorpus.because(unknown()))
     }
 
@@ -153,9 +155,9 @@ impl State {
 }
 
 pub fn unknown_job(id: &str) -> Error {
-    Code::UnknownJob.because(format!("there is no job {id:?}; see GET /v1/jobs"))
+    Code::UnknownJob.because(format!("there is no job {id:?}; list the jobs to see their ids"))
 }
 
 pub fn unknown_version(id: &str) -> Error {
-    Code::UnknownVersion.because(format!("there is no version {id:?}; see GET /v1/versions"))
+    Code::UnknownVersion.because(format!("there is no version {id:?}; list the versions to see their ids"))
 }

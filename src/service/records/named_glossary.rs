@@ -1,7 +1,5 @@
 //! A glossary that applies only to the requests that name it.
 
-use std::fs;
-
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -52,6 +50,6 @@ impl Record for NamedGlossaryRecord {
 
     fn read_files(&mut self, store: &Store) {
         self.glossary.read_file(store);
-        self.name = fs::read_to_string(store.path(&self.name_file())).unwrap_or_else(|_| self.key());
+        self.name = store.read_text(&self.name_file()).unwrap_or_else(|_| self.key());
     }
 }

@@ -9,7 +9,7 @@ use utoipa::ToSchema;
 use super::{CorpusId, CorpusRecord, DomainPair, JobId, VersionId};
 use crate::{
     adapt::{Plan, Recipe, Report, Role},
-    model::Model,
+    model::{Model, Tuning},
     store::Record,
     text::Lang,
 };
@@ -86,6 +86,15 @@ impl VersionRecord {
 
     pub fn is_for(&self, model: &ModelId) -> bool {
         self.lineage.model.hash == model.hash
+    }
+
+    /// `recipe` as it works when it goes on from these weights, which keep their shape unless it tunes them all.
+    pub fn continued_by(&self, recipe: &Recipe) -> Recipe {
+        let Recipe { tune, rank, .. } = self.lineage.recipe;
+        match recipe.tune {
+            Tuning::LowRank => Recipe { tune, rank, ..recipe.clone() },
+            Tuning::All => recipe.clone(),
+        }
     }
 
     /// Whether it learnt from no other domain than those of `goals`.

@@ -2,7 +2,7 @@
 
 use std::{
     collections::{BTreeMap, HashSet},
-    fs, mem,
+    mem,
     sync::Arc,
 };
 
@@ -70,7 +70,7 @@ impl Downloads {
 pub async fn read_own(service: &Arc<Service>, name: &str) -> anyhow::Result<(Blob, Vec<u8>)> {
     let name = name.to_owned();
     let read = move |service: &Service| {
-        let bytes = fs::read(service.store.checked_path(&name)?)?;
+        let bytes = service.store.read(&name)?;
         Ok((Blob::of(&bytes), bytes))
     };
     service.blocking(move |service| Ok(read(service))).await?

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::models::Models;
+use super::models::ModelsInUse;
 use crate::{
     service::{
         Service,
@@ -31,7 +31,7 @@ pub struct Revision {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Contents {
     pub keys: Keys,
-    pub models: Models,
+    pub models: ModelsInUse,
     pub domains: Vec<DomainRecord>,
     pub versions: Vec<VersionRecord>,
     pub named_glossaries: Vec<NamedGlossaryRecord>,
@@ -87,7 +87,7 @@ impl Contents {
                 required: service.needs_key(),
                 records: state.keys.iter().map(|key| KeyRecord::clone(key)).collect(),
             },
-            models: Models::of(service, &state),
+            models: ModelsInUse::of(service, &state),
             domains: state.domains.iter().map(domain).collect(),
             versions: state.versions.iter().map(version).collect(),
             named_glossaries: state.named_glossaries.iter().map(|it| NamedGlossaryRecord::clone(it)).collect(),

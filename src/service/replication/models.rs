@@ -12,7 +12,7 @@ use crate::{
 };
 
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Models {
+pub struct ModelsInUse {
     /// Those of `--model`, in order.
     named: Vec<NamedModel>,
     /// They count only if none is named.
@@ -25,7 +25,7 @@ struct NamedModel {
     pairs: Vec<Pair>,
 }
 
-impl Models {
+impl ModelsInUse {
     pub fn of(service: &Service, state: &State) -> Self {
         let named = service.shelf.named().iter();
         Self {

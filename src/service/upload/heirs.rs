@@ -1,13 +1,15 @@
-//! A sentence is kept in the corpus that brought it first. When that one is deleted, it passes to the next that
-//! brought it, so deleting an old edition of a text leaves the new one whole.
+//! A sentence is kept in the corpus that brought it first. When that one is deleted, it is offered again to those
+//! that dropped it, so deleting an old edition of a text leaves the new one whole.
 
 use std::{
-    fs::{self, File},
+    fs::File,
     io::{self, BufRead, BufReader, Write},
+    sync::Arc,
 };
 
 use rustc_hash::FxHashMap;
 
+use super::index::SentenceIndex;
 use crate::{
     service::records::{CorpusRecord, State},
     store::{Draft, Store, SyncedFile},
@@ -20,31 +22,61 @@ pub struct Heir {
     pub text: SyncedFile,
 }
 
+/// For each hash, the positions of the corpora that dropped it as a duplicate, oldest first.
+type Claims = FxHashMap<u64, Vec<usize>>;
+
+/// A damaged file has nothing to give or to claim, and must not keep a corpus from being deleted.
 pub fn heirs_of(deleted: &CorpusRecord, state: &State, store: &Store) -> anyhow::Result<Vec<Heir>> {
-    let mut others: Vec<_> = state
-        .corpora_of(&deleted.domain)
-        .filter(|other| other.id != deleted.id && other.lang == deleted.lang)
-        .collect();
+    let is_of_its_kind = |other: &CorpusRecord| other.source_lang.is_some() == deleted.source_lang.is_some();
+    let others = state.corpora_of(&deleted.domain).map(Arc::as_ref);
+    let mut others: Vec<_> = others.filter(|other| other.id != deleted.id && is_of_its_kind(other)).collect();
     others.sort_by_key(|other| other.created_at);
-    // A damaged file has nothing to give or to claim, and must not keep a corpus from being deleted.
-    let mut claims = FxHashMap::default();
-    for (index, other) in others.iter().enumerate().rev() {
-        let hashes = fs::read(store.path(&other.duplicates_file())).unwrap_or_default();
-        claims.extend(hashes.as_chunks().0.iter().map(|&hash| (u64::from_le_bytes(hash), index)));
+    let claims = claims_of(&others, store);
+    if claims.is_empty() {
+        return Ok(Vec::new());
     }
-    let text = File::open(store.path(&deleted.text_file())).ok().filter(|_| !claims.is_empty());
+    let mut kept = claimed_and_kept(&others, &claims, store);
     let mut drafts: Vec<Option<(Draft, u64)>> = others.iter().map(|_| None).collect();
-    for sentence in text.into_iter().flat_map(|file| BufReader::new(file).lines().map_while(Result::ok)) {
-        let Some(&index) = claims.get(&sentence_hash(&sentence)) else { continue };
-        let (draft, count) = match &mut drafts[index] {
-            Some(begun) => begun,
-            unbegun => unbegun.insert((copy_of(others[index], store)?, 0)),
-        };
-        writeln!(draft, "{sentence}")?;
-        *count += 1;
+    for sentence in sentences_of(deleted, store) {
+        let hash = sentence_hash(&sentence);
+        for &heir in claims.get(&hash).into_iter().flatten().filter(|&&other| kept.offer(hash, others[other].role)) {
+            let (draft, count) = match &mut drafts[heir] {
+                Some(begun) => begun,
+                unbegun => unbegun.insert((copy_of(others[heir], store)?, 0)),
+            };
+            writeln!(draft, "{sentence}")?;
+            *count += 1;
+        }
     }
     let grown = others.into_iter().zip(drafts).filter_map(|(corpus, draft)| Some((corpus, draft?)));
     grown.map(|(corpus, (draft, count))| Ok(Heir { corpus: with_more(corpus, count), text: draft.sync()? })).collect()
+}
+
+fn claims_of(corpora: &[&CorpusRecord], store: &Store) -> Claims {
+    let mut claims = Claims::default();
+    for (position, corpus) in corpora.iter().enumerate() {
+        for &hash in store.read(&corpus.duplicates_file()).unwrap_or_default().as_chunks().0 {
+            claims.entry(u64::from_le_bytes(hash)).or_default().push(position);
+        }
+    }
+    claims
+}
+
+fn claimed_and_kept(corpora: &[&CorpusRecord], claims: &Claims, store: &Store) -> SentenceIndex {
+    let mut kept = SentenceIndex::default();
+    for corpus in corpora {
+        let hashes = sentences_of(corpus, store).map(|sentence| sentence_hash(&sentence));
+        for hash in hashes.filter(|hash| claims.contains_key(hash)) {
+            kept.offer(hash, corpus.role);
+        }
+    }
+    kept
+}
+
+/// As many as can be read.
+fn sentences_of(corpus: &CorpusRecord, store: &Store) -> impl Iterator<Item = String> {
+    let file = File::open(store.path(&corpus.text_file()));
+    file.into_iter().flat_map(|file| BufReader::new(file).lines().map_while(Result::ok))
 }
 
 fn copy_of(corpus: &CorpusRecord, store: &Store) -> anyhow::Result<Draft> {

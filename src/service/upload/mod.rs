@@ -13,7 +13,7 @@ pub(super) use heirs::{Heir, heirs_of};
 use index::SentenceIndex;
 pub(super) use index::SentenceIndexes;
 use intake::{FileReport, Intake, Share};
-pub use spool::Spool;
+pub use spool::{Spool, SpoolKind};
 
 use super::{
     Access, Code, Corpus, Job, Result, Service,
@@ -83,9 +83,8 @@ impl Service {
         check_domain_name(domain)?;
         options.pair.map(|pair| self.check_served(pair)).transpose()?;
         match (options.lang, options.pair) {
-            (Some(lang), Some(pair)) if !pair.contains(lang) => {
-                Err(Code::InvalidParameter.because(format!("text in {lang} cannot adapt {pair}; change lang or pair")))
-            }
+            (Some(lang), Some(pair)) if !pair.contains(lang) => Err(Code::InvalidParameter
+                .because(format!("text in {lang} cannot adapt {pair}; give it another language or pair"))),
             (Some(lang), None) if !self.served_pairs().any(|pair| pair.contains(lang)) => {
                 Err(self.unserved(Code::UnsupportedLanguage, &format!("translates from or into {lang}")))
             }
@@ -96,7 +95,7 @@ impl Service {
     pub fn upload(&self, access: &Access, domain: &str, options: &UploadOptions, spool: &Spool) -> Result<Uploaded> {
         self.check_upload(access, domain, options)?;
         let Some(first_file) = spool.files().first() else {
-            return Err(Code::EmptyUpload.because("the form holds no file; send one, as with curl -F file=@text.txt"));
+            return Err(Code::EmptyUpload.because("the upload holds no file; add one"));
         };
         let name = options.name.as_deref().or(first_file.name.as_deref());
 

@@ -10,10 +10,21 @@ use crate::service::{Code, Result, Service};
 
 const BUFFER_BYTES: usize = 256 << 10;
 const MAX_FILES: usize = 10_000;
+/// A glossary is read into memory whole.
+const MAX_GLOSSARY_BYTES: u64 = 16 << 20;
+
+/// What the files are, which limits their size.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum SpoolKind {
+    /// Text, or a bundle.
+    Upload,
+    Glossary,
+}
 
 /// Its files are removed when it is dropped.
 pub struct Spool {
     service: Arc<Service>,
+    kind: SpoolKind,
     files: Vec<SpooledFile>,
     bytes: u64,
 }
@@ -25,8 +36,8 @@ pub(in crate::service) struct SpooledFile {
 
 impl Spool {
     /// `declared_bytes`, the least that the request says it holds, lets an oversized one be refused at once.
-    pub fn new(service: Arc<Service>, declared_bytes: u64) -> Result<Self> {
-        let spool = Self { service, files: Vec::new(), bytes: 0 };
+    pub fn new(service: Arc<Service>, kind: SpoolKind, declared_bytes: u64) -> Result<Self> {
+        let spool = Self { service, kind, files: Vec::new(), bytes: 0 };
         spool.check_size(declared_bytes)?;
         Ok(spool)
     }
@@ -58,6 +69,10 @@ impl Spool {
     }
 
     fn check_size(&self, bytes: u64) -> Result<()> {
+        if self.kind == SpoolKind::Glossary && bytes > MAX_GLOSSARY_BYTES {
+            let detail = format!("a glossary may have up to {} MB", MAX_GLOSSARY_BYTES >> 20);
+            return Err(Code::UploadTooLarge.because(detail));
+        }
         let limit = self.service.settings.limits.upload_bytes;
         if bytes <= limit {
             return Ok(());

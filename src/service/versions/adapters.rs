@@ -1,12 +1,12 @@
 //! Reading versions' weights.
 
-use std::{fs, sync::Arc};
+use std::{fs, io::ErrorKind, sync::Arc};
 
 use anyhow::{Context, anyhow};
 
 use crate::{
     model::{Adapter, Model},
-    service::{Result, Service, listed, records::VersionRecord},
+    service::{Code, Result, Service, listed, records::VersionRecord},
 };
 
 impl Service {
@@ -33,6 +33,17 @@ impl Service {
         }
         let adapter = Arc::new(Adapter::from_bytes(self.model_of(version)?, &self.read_weights(version)?)?);
         Ok(self.memory.keep(&version.id, adapter))
+    }
+
+    /// Whether its model or its weights are lost. A failed download or read may pass, and so does not count.
+    pub(in crate::service) fn is_broken(&self, version: &VersionRecord) -> bool {
+        if self.model_of(version).is_err_and(|error| error.code == Code::ModelMissing) {
+            return true;
+        }
+        match fs::read(self.store.path(&version.weights_file())) {
+            Ok(weights) => VersionRecord::hash_weights(&weights) != version.weights_hash,
+            Err(error) => error.kind() == ErrorKind::NotFound,
+        }
     }
 
     pub(super) fn read_weights(&self, version: &VersionRecord) -> Result<Vec<u8>> {

@@ -125,7 +125,7 @@ impl Service {
 }
 
 fn invalid(cause: impl Display) -> Error {
-    Code::InvalidBundle.because(format!("this is not a bundle as /v1/versions/{{id}}/download makes them: {cause}"))
+    Code::InvalidBundle.because(format!("this is not a bundle as Parlance makes them: {cause}"))
 }
 
 fn write_bundle(file: File, version: &VersionRecord, weights: &[u8]) -> anyhow::Result<File> {

@@ -3,13 +3,13 @@
 mod adapters;
 mod bundle;
 
-use std::{fs, sync::Arc};
+use std::sync::Arc;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use utoipa::{IntoParams, ToSchema};
 
-pub use bundle::{DownloadFormat, DownloadOptions, Imported};
+pub use bundle::{DownloadFormat, DownloadOptions};
 
 use super::{
     Access, Page, Paging, Result, Service,
@@ -90,7 +90,7 @@ impl Service {
         if !self.store.path(file).exists() {
             return Ok(T::default());
         }
-        Ok(serde_json::from_slice(&fs::read(self.store.checked_path(file)?)?)?)
+        Ok(serde_json::from_slice(&self.store.read(file)?)?)
     }
 
     fn view_version(&self, state: &State, version: &VersionRecord) -> Version {

@@ -13,7 +13,7 @@ fn an_active_version_goes_only_by_force() {
     server.add_german("ward", ENOUGH);
     let [first, second] = [1, 2].map(|seed| server.activate(&server.train("ward", seed)));
     let path = format!("/v1/versions/{}", id(&second));
-    assert_eq!(server.delete(&path).problem(409, "in_use", "force=true")["dependants"], json!(["ward/en-de"]));
+    assert_eq!(server.delete(&path).problem(409, "in_use", "force it")["dependants"], json!(["ward/en-de"]));
     assert_eq!(server.answer_of("ward")["version"], second["id"]);
 
     server.delete(&format!("{path}?force=true")).json(200);
@@ -100,4 +100,41 @@ fn purging_a_domain_does_not_take_an_active_version_unasked() {
     server.activate(&server.train("ward", 1));
     server.delete("/v1/domains/ward?purge=true").problem(409, "in_use", "ward");
     server.delete("/v1/domains/ward?purge=true&force=true").json(200);
+}
+
+#[test]
+fn a_deleted_test_set_hands_down_its_sentences_as_uploads_would_keep_them() {
+    let server = Server::tiny();
+    let counts_after_deleting = |domain: &str, roles: &[&str], deleted: usize| {
+        // Each has the same ten sentences, and one of its own.
+        let upload = |(number, role): (usize, &&str)| {
+            let text = german(0..10) + &german(20 + number..21 + number);
+            server.upload(domain, &format!("lang=de&adapt=false&role={role}"), text).json(201)["corpus"].clone()
+        };
+        let corpora: Vec<_> = roles.iter().enumerate().map(upload).collect();
+        server.delete(&format!("/v1/domains/{domain}/corpora/{}", id(&corpora[deleted]))).json(200);
+        each(&server.domain(domain)["corpora"], "sentences")
+    };
+    assert_eq!(counts_after_deleting("a", &["train", "test", "train"], 1), json!([11, 1]));
+    assert_eq!(counts_after_deleting("b", &["test", "train", "test"], 0), json!([11, 11]));
+    assert_eq!(counts_after_deleting("c", &["test", "dev", "train"], 0), json!([11, 1]));
+}
+
+#[test]
+fn a_domains_jobs_go_with_it_and_a_shared_one_with_the_last() {
+    let server = Server::tiny();
+    server.add_german("ward", ENOUGH);
+    server.add_german("law", ENOUGH);
+    let running = server.start_endless_job("ward");
+    let [_, shared] = [json!(["ward"]), json!(["law", "ward"])]
+        .map(|domains| server.cancel(&server.queue(json!({"domains": domains}))));
+    let mut events = server.events(&running);
+    events.next();
+
+    server.delete("/v1/domains/ward?force=true").json(200);
+    assert_eq!(events.last().unwrap()["state"], "cancelled");
+    assert_eq!(each(&server.get("/v1/jobs").json(200)["items"], "id"), json!([shared["id"]]));
+    server.delete("/v1/domains/law").json(200);
+    server.add_german("ward", 0..10);
+    assert_eq!(server.get("/v1/jobs").json(200)["items"], json!([]));
 }

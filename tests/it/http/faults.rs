@@ -9,7 +9,7 @@ use std::{
 use serde_json::{Value, json};
 use zip::ZipArchive;
 
-use super::{ENOUGH, english, german, recipe, zipped};
+use super::{ENOUGH, english, german, parallel::tsv, recipe, restart::weights_file, zipped};
 use crate::server::{Server, TINY_MODEL, id, serve_command};
 
 /// Every write to a file fails while it is set, the log's and sled's included.
@@ -140,4 +140,37 @@ fn with_huge_weights(bundle: Vec<u8>) -> Vec<u8> {
     let noise = (0..weights.len() / 32).flat_map(|n| *blake3::hash(&n.to_le_bytes()).as_bytes()).collect();
     // Without the noise, it would unpack to more than a bundle may.
     zipped([("version.json", manifest.to_string().into()), ("adapter.safetensors", weights), ("noise", noise)])
+}
+
+#[test]
+fn a_damaged_name_is_not_shown() {
+    let mut server = Server::tiny();
+    let corpus = server.upload("ward", "lang=de&adapt=false&name=notes.txt", german(0..10)).json(201)["corpus"].clone();
+    fs::write(server.data_dir().join(format!("files/{}.name", id(&corpus))), "votes.txt").unwrap();
+    server.restart();
+    assert_eq!(server.domain("ward")["corpora"][0]["name"], corpus["id"]);
+}
+
+#[test]
+fn a_job_replaces_a_damaged_version_but_not_one_that_it_merely_cannot_read() {
+    let server = Server::tiny();
+    server.upload("ward", "adapt=false", tsv(1000)).json(201);
+    let active = server.activate(&server.train("ward", 0));
+    server.patch("/v1/domains/ward", json!({"pinned": false})).json(200);
+    let passes_and_is_activated = || {
+        let mut recipe = recipe(100);
+        recipe["stage"][0]["mix"] = json!([{"learning_rate": 0.02, "objectives": [{"kind": "supervised"}]}]);
+        let version = server.version_of(&server.queue(json!({"domains": ["ward"], "recipe": recipe})));
+        let verdict = &version["report"]["goals"][0]["verdict"];
+        assert_eq!(verdict["passed"], true, "{verdict}");
+        version["active_for"] != json!([])
+    };
+    let weights = weights_file(&server, &active);
+    fs::remove_file(&weights).unwrap();
+    fs::create_dir(&weights).unwrap();
+    assert!(!passes_and_is_activated());
+
+    fs::remove_dir(&weights).unwrap();
+    fs::write(&weights, "damaged").unwrap();
+    assert!(passes_and_is_activated());
 }

@@ -1,6 +1,10 @@
 //! Glossaries and markup.
 
-use std::fs;
+use std::{
+    fs,
+    io::{BufRead, BufReader, Write},
+    net::TcpStream,
+};
 
 use reqwest::Method;
 use serde_json::{Value, json};
@@ -48,7 +52,7 @@ fn a_domain_keeps_its_glossary_and_a_request_overrules_it() {
 #[test]
 fn a_faulty_glossary_changes_nothing_and_a_damaged_one_is_not_ignored() {
     let mut server = Server::tiny();
-    put(&server, "", "a,b").problem(400, "invalid_parameter", "pair=");
+    put(&server, "", "a,b").problem(400, "invalid_parameter", "which pair");
     put(&server, "pair=en-fr", "a,b").problem(422, "unsupported_pair", "en-fr");
     put(&server, "pair=en-de", "a,b\nc").problem(422, "invalid_glossary", "row 2");
     server.post("/v1/translate", request(None, json!({"a": ""}))).problem(422, "invalid_field", "needs a term");
@@ -70,4 +74,22 @@ fn format_says_what_is_markup() {
     assert_eq!(server.translate(request(script, "html"))[0]["text"], script);
     assert_ne!(server.translate(request(script, "xml"))[0]["text"], script);
     server.post("/v1/translate", request("<a>The nurse", "xml")).problem(422, "malformed_markup", "<a>");
+}
+
+#[test]
+fn a_glossary_is_refused_before_its_file_is_sent() {
+    let mut server = Server::tiny();
+    server.lock();
+    let key = server.new_key("manage", Some(&["ward"]));
+    for (path, bytes, status) in [
+        ("law/glossary?pair=en-de", 100, " 403 "),
+        ("ward/glossary?pair=en-fr", 100, " 422 "),
+        ("ward/glossary?pair=en-de", (16 << 20) + 1, " 413 "),
+    ] {
+        let mut connection = TcpStream::connect(server.url.trim_start_matches("http://")).unwrap();
+        let head = format!("PUT /v1/domains/{path} HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {key}");
+        write!(connection, "{head}\r\nContent-Length: {bytes}\r\n\r\n").unwrap();
+        let reply = BufReader::new(connection).lines().next().unwrap().unwrap();
+        assert!(reply.contains(status), "{reply}");
+    }
 }

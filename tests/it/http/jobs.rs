@@ -180,3 +180,16 @@ fn an_export_of_an_unknown_family_translates_but_is_not_adapted() {
     assert!(automatic["state"] == "failed" && automatic["error"].to_string().contains("only translate"), "{automatic}");
     server.post("/v1/jobs", json!({"domains": ["ward"]})).problem(422, "not_adaptable", "only translate");
 }
+
+#[test]
+fn a_domain_keeps_its_last_hundred_finished_jobs() {
+    let server = Server::tiny_with(&[NEVER_QUIET]);
+    let cancelled = |domain, number: usize| {
+        server.cancel(&server.upload(domain, "lang=de", german(number..number + 1)).json(201)["jobs"][0])
+    };
+    let of_other_domain = cancelled("law", 0);
+    let jobs: Vec<_> = (0..102).map(|number| cancelled("ward", number)).collect();
+    server.get(&format!("/v1/jobs/{}", id(&jobs[0]))).problem(404, "unknown_job", "list the jobs");
+    server.job(&jobs[1]);
+    server.job(&of_other_domain);
+}

@@ -6,7 +6,7 @@ use bytesize::ByteSize;
 use parlance::model::{Model, Precision};
 use serde_json::{Value, json};
 
-use super::{ENOUGH, each, english, german, model_flag, other_model};
+use super::{ENOUGH, each, english, german, model_flag, other_model, recipe};
 use crate::server::{Server, TINY_MODEL, id, serve_command};
 
 /// Room for two tiny models' tokenizers, and for this many of them to be loaded.
@@ -75,4 +75,47 @@ fn a_version_makes_way_for_another_and_comes_back_the_same() {
     server.restart();
     assert_eq!(answers(&server), with_room);
     assert!(versions.iter().all(|version| server.log().contains(&format!("unloading {}", id(version)))));
+}
+
+fn train_by(server: &Server, setting: &str, value: Value, parent: Option<&str>) -> Value {
+    let mut recipe = recipe(2);
+    recipe[setting] = value;
+    recipe["stage"][0]["mix"][0]["learning_rate"] = json!(1e-4);
+    let request = json!({"domains": ["ward"], "recipe": recipe, "from_version": parent, "activate": false});
+    server.version_of(&server.queue(request))
+}
+
+#[test]
+fn a_job_is_sized_by_the_version_that_it_goes_on_from() {
+    let mut server = Server::tiny();
+    server.add_german("ward", ENOUGH);
+    let parents = [("rank", json!(64)), ("tune", json!("all"))].map(|(setting, value)| {
+        let parent = train_by(&server, setting, value.clone(), None);
+        let child = train_by(&server, "rank", json!(4), Some(id(&parent)));
+        assert_eq!(child["lineage"]["recipe"][setting], value);
+        parent
+    });
+
+    server.flags.push(room_for(2.0));
+    server.restart();
+    let training_needs = |recipe: &Value, parent: Option<&str>| {
+        let refusal = server.post("/v1/jobs", json!({"domains": ["ward"], "recipe": recipe, "from_version": parent}));
+        let problem = refusal.problem(422, "too_little_memory", "training");
+        problem["detail"].as_str().unwrap().split_once("training").unwrap().1.to_owned()
+    };
+    for parent in &parents {
+        let needs = training_needs(&recipe(2), Some(id(parent)));
+        assert_eq!(needs, training_needs(&parent["lineage"]["recipe"], None));
+        assert_ne!(needs, training_needs(&recipe(2), None));
+    }
+}
+
+#[test]
+fn deleting_a_version_unloads_it() {
+    let server = Server::tiny();
+    server.add_german("ward", ENOUGH);
+    let version = train_by(&server, "tune", json!("all"), None);
+    server.translate(json!({"text": english(0..1), "target": "de", "version": version["id"]}));
+    server.delete(&format!("/v1/versions/{}", id(&version))).json(200);
+    assert!(server.log().contains(&format!("unloading {}", id(&version))));
 }

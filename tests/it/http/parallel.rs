@@ -9,7 +9,7 @@ fn rows(count: usize, row: impl Fn(&str, &str) -> String) -> String {
     english(0..count).lines().zip(german(0..count).lines()).map(|(source, target)| row(source, target)).collect()
 }
 
-fn tsv(count: usize) -> String {
+pub fn tsv(count: usize) -> String {
     rows(count, |source, target| format!("{source}\t{target}\n"))
 }
 

@@ -92,3 +92,17 @@ fn lists_come_in_pages() {
     assert_eq!(each(&server.get("/v1/jobs?domain=a").json(200)["items"], "id"), json!([a]));
     assert_eq!(server.get("/v1/jobs?state=failed").json(200)["items"], json!([]));
 }
+
+#[test]
+fn every_route_refuses_an_unknown_parameter_and_forbids_sniffing() {
+    let server = Server::tiny();
+    let spec = server.get("/openapi.json").json(200);
+    for (path, operations) in spec["paths"].as_object().unwrap().iter().filter(|(path, _)| path.starts_with("/v1/")) {
+        let path = format!("{}?misspelt=1", path.replace(['{', '}'], ""));
+        for method in operations.as_object().unwrap().keys() {
+            let reply = Reply::to(server.request(method.to_uppercase().parse().unwrap(), &path));
+            reply.problem(400, "invalid_parameter", "misspelt");
+            assert_eq!(reply.headers["x-content-type-options"], "nosniff");
+        }
+    }
+}

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use super::{ENOUGH, NEVER_QUIET, english, german, model_flag, other_model, recipe};
 use crate::server::{Server, TINY_MODEL, id, serve_command};
 
-fn weights_file(server: &Server, version: &Value) -> PathBuf {
+pub fn weights_file(server: &Server, version: &Value) -> PathBuf {
     server.data_dir().join(format!("files/{}.safetensors", id(version)))
 }
 

@@ -75,11 +75,7 @@ async fn read(call: Call) -> Result<Json<Value>> {
 async fn entries(call: Call) -> Result<impl IntoResponse> {
     let terms = call.service.named_glossary_terms(&call.access, call.domain.as_deref(), &call.id)?;
     let rows: Vec<_> = terms.entries().map(|(source, target)| format!("{source}\t{target}")).collect();
-    let headers = [
-        (header::CONTENT_TYPE, "text/tab-separated-values; charset=utf-8"),
-        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
-    ];
-    Ok((headers, rows.join("\n")))
+    Ok(([(header::CONTENT_TYPE, "text/tab-separated-values; charset=utf-8")], rows.join("\n")))
 }
 
 async fn delete(Call { service, access, domain, id, .. }: Call) -> Result<StatusCode> {
