@@ -64,6 +64,11 @@ fn directions<'a, 'b>(trains: Trains, lessons: &'a [Lesson<'b>]) -> impl Iterato
 }
 
 impl Class<'_> {
+    /// Courses that train together take the most careful of their settings.
+    pub fn least(&self, setting: impl Fn(&Mix) -> f32) -> f32 {
+        self.courses.iter().map(|course| setting(course.mix)).fold(f32::INFINITY, f32::min)
+    }
+
     pub fn share(&self) -> f32 {
         self.courses.iter().map(|course| course.share).sum()
     }
@@ -112,6 +117,8 @@ fn supply(view: &View, Objective { method, text, .. }: Objective, earlier: &[Uni
         }
         Method::SelfTraining { .. } => view.source.of(text).len(),
         Method::Supervised {} => view.parallel.of(text).len(),
-        _ => view.target.of(text).len(),
+        Method::BackTranslation { .. } | Method::Denoising {} | Method::Mass {} | Method::MaskedLanguageModel {} => {
+            view.target.of(text).len()
+        }
     }
 }

@@ -10,12 +10,12 @@ use super::{
     everyday,
     lesson::Lesson,
     showing::{Attempts, Showing},
-    texts::Translation,
+    texts::Bitext,
 };
 use crate::{model::Adapter, translate::Translator};
 
 /// With fewer general translations of the user's, the built-in ones are the better test.
-const FEWEST_GENERAL: usize = 50;
+const FEWEST_GENERAL_REFERENCES: usize = 50;
 
 pub struct Evaluation {
     pub plain: Showing,
@@ -47,7 +47,7 @@ impl Evaluation {
                 .map(|(model, version)| Direction::new(translator, model, goal.pair.reversed()).with(version.as_ref())),
         };
         let (general, built_in) = (&texts.parallel.general_held_out, everyday::for_judging(goal.pair));
-        let general = if general.len() >= FEWEST_GENERAL.min(built_in.len()) { general } else { &built_in };
+        let general = if general.len() >= FEWEST_GENERAL_REFERENCES.min(built_in.len()) { general } else { &built_in };
         let mut showings =
             clock.remember(|| contest.on(general, |general| Showing { general, ..Showing::default() }))?;
         let mut add = |more: Vec<Showing>| showings.iter_mut().zip(more).for_each(|(all, more)| all.append(more));
@@ -72,7 +72,7 @@ impl Evaluation {
 }
 
 impl Contest<'_> {
-    fn on(&self, translations: &[Translation], place: impl Fn(Attempts) -> Showing) -> Result<Vec<Showing>> {
+    fn on(&self, translations: &[Bitext], place: impl Fn(Attempts) -> Showing) -> Result<Vec<Showing>> {
         let [sources, references] = [0, 1].map(|side| Vec::from_iter(translations.iter().map(|it| it[side].clone())));
         self.contenders.iter().map(|forward| Attempts::of(forward, &sources, &references).map(&place)).collect()
     }

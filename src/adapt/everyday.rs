@@ -1,6 +1,6 @@
 //! General text for users who have uploaded none, written for the project by a language model.
 
-use super::texts::Translation;
+use super::texts::Bitext;
 use crate::text::{Lang, Pair};
 
 /// A header of language codes, and then one sentence a row. No job trains on them.
@@ -13,7 +13,7 @@ pub fn for_training(lang: Lang) -> Vec<String> {
 }
 
 /// Sentences that show whether it has. There are none unless the table has both languages.
-pub fn for_judging(pair: Pair) -> Vec<Translation> {
+pub fn for_judging(pair: Pair) -> Vec<Bitext> {
     column(pair.source).zip(column(pair.target)).map(Into::into).collect()
 }
 

@@ -5,9 +5,10 @@
 //! must then also pass checks on real sources.
 
 use super::{
-    Scores, Verdict,
+    Scores,
     evaluation::Evaluation,
     lesson::Lesson,
+    report::Verdict,
     showing::{Attempts, Showing},
 };
 

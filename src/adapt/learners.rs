@@ -34,6 +34,8 @@ pub struct Learners<'a> {
 
 struct Learner {
     model: Arc<Model>,
+    /// Its weights before the job.
+    start: Option<Arc<Adapter>>,
     /// Its weights as of the last round.
     weights: Option<Arc<Adapter>>,
     trained_for: HashSet<(String, Pair)>,
@@ -50,6 +52,7 @@ pub struct Practice {
     pub drill: Drill,
     pub most_steps: usize,
     pub learning_rate: f32,
+    pub blend: f32,
     pub begins_stage: bool,
 }
 
@@ -58,7 +61,7 @@ impl<'a> Learners<'a> {
         let mut own = Learner::new(&task.model, task.start.clone());
         if task.recipe.start == Start::Random {
             let random = Parameters::random(&task.model, &mut ChaCha8Rng::seed_from_u64(task.seed))?;
-            own.weights = Some(Arc::new(Adapter::from_parameters(&task.model, &random)?));
+            own = Learner::new(&task.model, Some(Arc::new(Adapter::from_parameters(&task.model, &random)?)));
             own.trained_for.extend(task.goals.iter().map(|goal| (goal.domain.clone(), goal.pair.reversed())));
         }
         let (mut all, others) = (vec![own], || task.goals.iter().filter_map(|goal| goal.back_translator.as_ref()));
@@ -92,8 +95,7 @@ impl<'a> Learners<'a> {
         }
     }
 
-    /// Returns the loss of each step.
-    pub fn train(&mut self, mut practice: Practice, clock: &Clock) -> Result<Vec<f32>> {
+    pub fn train(&mut self, mut practice: Practice, clock: &Clock) -> Result<()> {
         let losses = self.take_steps(&mut practice, clock);
         // A server that stops loses no step, and neither does a long stretch of other work.
         let is_worth_saving = |due: Instant| due < Instant::now() + self.saving_period * 3 / 4;
@@ -102,17 +104,20 @@ impl<'a> Learners<'a> {
         }
         let (losses, learner) = (losses?, &mut self.all[practice.learner]);
         if let Some(trainer) = learner.trainer.as_mut().filter(|_| !losses.is_empty()) {
-            learner.weights = Some(Arc::new(Adapter::from_parameters(&learner.model, trainer.result()?)?));
+            let (result, model) = (trainer.result()?, &learner.model);
+            let first = (practice.blend < 1.0).then(|| first_parameters(self.task, model, learner.start.as_deref()));
+            let blended = first.transpose()?.map(|first| first.moved_towards(result, practice.blend));
+            learner.weights = Some(Arc::new(Adapter::from_parameters(model, blended.as_ref().unwrap_or(result))?));
             learner.trained_for.extend(practice.goals);
             learner.losses.extend(&losses);
         }
-        Ok(losses)
+        Ok(())
     }
 
-    /// The weights of the task's own model, if they were trained.
-    pub fn finish(mut self) -> Option<Arc<Adapter>> {
+    /// The weights of the task's own model, if they were trained, and the loss of each of its steps.
+    pub fn finish(mut self) -> Option<(Arc<Adapter>, Vec<f32>)> {
         let own = self.all.swap_remove(0);
-        own.weights.filter(|_| !own.losses.is_empty())
+        own.weights.zip(Some(own.losses).filter(|losses| !losses.is_empty()))
     }
 
     fn take_steps(&mut self, practice: &mut Practice, clock: &Clock) -> Result<Vec<f32>> {
@@ -136,12 +141,14 @@ impl<'a> Learners<'a> {
                 self.save(clock)?;
             }
             let is_lacking = self.lacks(count, practice);
-            let Learner { model, trainer, losses, .. } = &mut self.all[practice.learner];
+            let Learner { model, weights, trainer, losses, .. } = &mut self.all[practice.learner];
             let Some(trainer) = trainer.as_mut().filter(|_| is_lacking) else { return Ok(loss) };
             clock.check()?;
             let index = trainer.steps() - losses.len();
-            if index == 0 && practice.begins_stage {
-                trainer.begin_stage()?;
+            if let Some(weights) =
+                weights.as_ref().filter(|_| index == 0 && practice.begins_stage && !losses.is_empty())
+            {
+                trainer.begin_stage(weights.parameters()?)?;
             }
             loss = trainer.step(&practice.drill.batch(index, model)?, practice.learning_rate)?;
             self.saving_due.get_or_insert_with(|| Instant::now() + self.saving_period);
@@ -154,11 +161,10 @@ impl<'a> Learners<'a> {
     }
 
     fn trainer(&self, index: usize, clock: &Clock) -> Result<Trainer> {
-        let (Learner { model, weights, .. }, recipe) = (&self.all[index], &self.task.recipe);
-        let mut rng = ChaCha8Rng::seed_from_u64(self.task.seed);
-        let parameters = Parameters::to_train(model, weights.as_deref(), recipe.tune, recipe.rank, &mut rng)?;
-        let model = weights.as_ref().map_or(model, |weights| weights.applied_to(model));
-        let mut trainer = Trainer::new(model, parameters, recipe.batch_tokens)?;
+        let Learner { model, start, .. } = &self.all[index];
+        let parameters = first_parameters(self.task, model, start.as_deref())?;
+        let model = start.as_ref().map_or(model, |start| start.applied_to(model));
+        let mut trainer = Trainer::new(model, parameters, self.task.recipe.batch_tokens)?;
         if let Some(saved) = clock.checkpoint().weights() {
             trainer.restore(&SafeTensors::deserialize(&saved)?, &index.to_string())?;
         }
@@ -177,6 +183,17 @@ impl<'a> Learners<'a> {
 
 impl Learner {
     fn new(model: &Arc<Model>, weights: Option<Arc<Adapter>>) -> Self {
-        Self { model: model.clone(), weights, trained_for: HashSet::new(), trainer: None, losses: vec![] }
+        Self {
+            model: model.clone(),
+            start: weights.clone(),
+            weights,
+            trained_for: HashSet::new(),
+            trainer: None,
+            losses: vec![],
+        }
     }
+}
+
+fn first_parameters(task: &Task, model: &Arc<Model>, start: Option<&Adapter>) -> Result<Parameters> {
+    Parameters::to_train(model, start, task.recipe.tune, task.recipe.rank, &mut ChaCha8Rng::seed_from_u64(task.seed))
 }

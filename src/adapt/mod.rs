@@ -45,10 +45,10 @@ pub use self::{
     checkpoint::CheckpointFiles,
     excerpts::Excerpts,
     memory::memory_needed,
-    plan::{Plan, PlanItem},
+    plan::Plan,
     progress::{Monitor, Progress, Stage},
     recipe::{Method, Recipe, RecipeError, Start, Trains},
-    report::{GoalReport, ReferenceScores, Report, Scores, Sentences, Verdict},
+    report::{GoalReport, ReferenceScores, Report, Scores, Sentences},
     scenario::{Coverage, Scenario},
     task::{AdaptError, CorpusFile, Goal, Role, Task},
     trainer::Trainer,
@@ -60,8 +60,8 @@ use self::{
     evaluation::Evaluation,
     learners::Learners,
     lesson::Lesson,
-    selection::Selection,
-    stages::{Record, Stages},
+    selection::Selector,
+    stages::{Stages, Tally},
     texts::Reader,
 };
 use crate::{
@@ -118,12 +118,12 @@ impl<'a> Run<'a> {
         self.clock.expect(|seconds| schedule::before_training(&lessons, seconds))?;
         let selected = lessons.iter_mut().filter_map(|lesson| self.select(lesson, &learners).transpose());
         let selected = selected.collect::<Result<_>>()?;
-        let record = self.train(&lessons, &mut learners)?;
+        let tally = self.train(&lessons, &mut learners)?;
         let nothing =
             || AdaptError::Unfit("none of the sentences gave an example to train on; upload more text".into());
-        let (adapter, mut excerpts) = (learners.finish().ok_or_else(nothing)?, Excerpts::default());
-        let goals = lessons.iter().map(|lesson| self.judge(lesson, &adapter, &record, &mut excerpts));
-        let (goals, loss_curve) = (goals.collect::<Result<_>>()?, report::loss_curve(&record.losses));
+        let ((adapter, losses), mut excerpts) = (learners.finish().ok_or_else(nothing)?, Excerpts::default());
+        let goals = lessons.iter().map(|lesson| self.judge(lesson, &adapter, &tally, &mut excerpts));
+        let (goals, loss_curve) = (goals.collect::<Result<_>>()?, report::loss_curve(&losses));
         let report = Report { goals, loss_curve, seconds: self.clock.finish() };
         Ok(Outcome { adapter, plan: self.clock.plan(), report, excerpts, selected, unfit })
     }
@@ -146,13 +146,13 @@ impl<'a> Run<'a> {
         let Some(reversed) = lesson.selects_for() else { return Ok(None) };
         let (view, (direction, _)) = (lesson.view(reversed), learners.directions(lesson.goal, reversed));
         let sentences =
-            Selection { task: self.task, view, direction: &direction, barred: &self.barred }.run(self.clock)?;
+            Selector { task: self.task, view, direction: &direction, barred: &self.barred }.run(self.clock)?;
         let lang = view.pair().target;
         if reversed { &mut lesson.texts.source } else { &mut lesson.texts.target }.selected.clone_from(&sentences);
         Ok(Some(Selected { domain: lesson.goal.domain.clone(), pair: lesson.goal.pair, lang, sentences }))
     }
 
-    fn train(&self, lessons: &[Lesson], learners: &mut Learners) -> Result<Record> {
+    fn train(&self, lessons: &[Lesson], learners: &mut Learners) -> Result<Tally> {
         let recipe = &self.task.recipe;
         let mut all: Vec<_> =
             recipe.stages.iter().map(|stage| (stage, course::classes(stage, lessons, learners))).collect();
@@ -165,23 +165,17 @@ impl<'a> Run<'a> {
             )))?;
         }
         self.clock.expect(|seconds| schedule::from_training(&all, lessons, recipe, seconds))?;
-        let mut stages = Stages { task: self.task, learners, clock: self.clock, record: Record::default(), rounds: 0 };
+        let mut stages = Stages { task: self.task, learners, clock: self.clock, tally: Tally::new(), rounds: 0 };
         all.iter().try_for_each(|(stage, classes)| stages.run(stage, classes))?;
-        Ok(stages.record)
+        Ok(stages.tally)
     }
 
-    fn judge(
-        &self,
-        lesson: &Lesson,
-        new: &Arc<Adapter>,
-        record: &Record,
-        excerpts: &mut Excerpts,
-    ) -> Result<GoalReport> {
+    fn judge(&self, lesson: &Lesson, new: &Arc<Adapter>, tally: &Tally, excerpts: &mut Excerpts) -> Result<GoalReport> {
         let (Goal { domain, pair, .. }, texts) = (lesson.goal, &lesson.texts);
         let plain = Direction::new(self.translator, &self.task.model, *pair);
         let evaluation = Evaluation::run(lesson, &plain, new, self.translator, self.clock)?;
         excerpts.add(lesson, &evaluation);
-        let trained_on = record.sentences.get(&(domain.clone(), *pair)).copied().unwrap_or_default();
+        let trained_on = tally.get(&(domain.clone(), *pair)).copied().unwrap_or_default();
         Ok(GoalReport {
             domain: domain.clone(),
             pair: *pair,

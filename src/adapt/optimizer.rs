@@ -54,9 +54,9 @@ impl Optimizer {
         self.steps[0] as usize
     }
 
-    /// Goes on from the result so far, and warms up again.
-    pub fn begin_stage(&mut self) {
-        self.values.clone_from(&self.average);
+    /// Goes on from the last stage's result, and warms up again.
+    pub fn begin_stage(&mut self, start: Parameters) {
+        self.values = start;
         self.steps[1] = 0;
     }
 

@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 use super::{AdaptError, Stage};
 
 /// However short the budget is, a piece works on this many sentences.
-const FEWEST_SENTENCES: usize = 32;
+const FEWEST_PLANNED: usize = 32;
 
 /// A job's pieces of work, in order. The same text, recipe, seed and plan give the same version on one kind of machine.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -44,7 +44,7 @@ impl Plan {
 
 impl Estimate {
     pub fn new(stage: Stage, items: f32, seconds_each: f32) -> Self {
-        let least = if stage == Stage::Training { 1 } else { FEWEST_SENTENCES };
+        let least = if stage == Stage::Training { 1 } else { FEWEST_PLANNED };
         Self {
             stage,
             least,

@@ -102,6 +102,9 @@ pub struct Mix {
     #[serde(default)]
     pub scenarios: Vec<Scenario>,
     pub learning_rate: f32,
+    /// How far the result goes from the weights before the job towards the trained ones.
+    #[serde(default = "number::<1>")]
+    pub blend: f32,
     /// Lowers the weight of an objective with few examples, so that they are seen at most this many times in a pass.
     pub most_repeats: Option<f32>,
     /// Those for which there is no text are left out.

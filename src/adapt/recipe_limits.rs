@@ -41,6 +41,7 @@ fn check_stage(stage: &RecipeStage) -> Checked {
 fn check_mix(mix: &Mix) -> Checked {
     within("min_strength", mix.min_strength, 0.0..=100.0)?;
     within("learning_rate", mix.learning_rate, 1e-7..=1.0)?;
+    within("blend", mix.blend, 0.01..=1.0)?;
     within("most_repeats", mix.most_repeats.unwrap_or(1.0), 1.0..=1000.0)?;
     within("the number of objectives", mix.objectives.len(), 1..=16)?;
     mix.objectives.iter().try_for_each(check_objective)

@@ -35,12 +35,12 @@ impl<Key: Ord, T: Ord> Lowest<Key, T> {
 }
 
 /// A random sample, in random order, that does not depend on the order of the uploads.
-pub struct Sample<T> {
+pub struct Reservoir<T> {
     seed: u64,
     lowest: Lowest<u64, T>,
 }
 
-impl<T: Ord> Sample<T> {
+impl<T: Ord> Reservoir<T> {
     pub fn new(most: usize, seed: u64) -> Self {
         Self { seed, lowest: Lowest::new(most) }
     }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::text::Pair;
+use crate::text::{Lang, Pair};
 
 /// One `I` for each language with in-domain text, and one `O` for each with out-of-domain text.
 #[derive(Clone, Copy, PartialEq, Eq, Debug, Serialize, Deserialize, ToSchema)]
@@ -40,6 +40,13 @@ impl Scenario {
 }
 
 impl Coverage {
+    /// `has` tells whether there is text to train on in a language, inside the domain or outside it.
+    pub fn of(Pair { source, target }: Pair, has: impl Fn(Lang, bool) -> bool) -> Self {
+        let [source_in, target_in, source_out, target_out] =
+            [has(source, true), has(target, true), has(source, false), has(target, false)];
+        Self { source_in, target_in, source_out, target_out }
+    }
+
     pub fn scenario(self) -> Scenario {
         match (self.source_in, self.target_in, self.source_out, self.target_out) {
             (true, true, true, true) => Scenario::IIOO,

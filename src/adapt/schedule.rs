@@ -158,6 +158,8 @@ fn making(course: &Course, unit: &Unit) -> (Stage, f32) {
         Method::BackTranslation { keep: 1.0, .. } => (Stage::BackTranslating, back),
         Method::BackTranslation { .. } => (Stage::BackTranslating, back + SCORING_COST * forward),
         Method::SelfTraining { beam, .. } => (Stage::SelfTranslating, forward * (1 + beam) as f32 / 2.0),
-        _ => (Stage::Reading, forward * READING_COST),
+        Method::Supervised {} | Method::Denoising {} | Method::Mass {} | Method::MaskedLanguageModel {} => {
+            (Stage::Reading, forward * READING_COST)
+        }
     }
 }

@@ -18,7 +18,7 @@ use super::{
 /// The lines that are in memory at once.
 const CHUNK: usize = 8192;
 
-pub struct Selection<'a> {
+pub struct Selector<'a> {
     pub task: &'a Task,
     /// From the language that the domain has text in, to that of the pool.
     pub view: View<'a>,
@@ -26,7 +26,7 @@ pub struct Selection<'a> {
     pub barred: &'a Barred,
 }
 
-impl Selection<'_> {
+impl Selector<'_> {
     /// Streams the pool, and returns the sentences that are most like the domain, best first.
     pub fn run(&self, clock: &Clock) -> Result<Vec<String>> {
         let (known, lang, rule) = (&self.view.source.training, self.view.pair().target, self.task.recipe.selection);

@@ -18,19 +18,14 @@ use super::{
 };
 use crate::text::Pair;
 
-/// What the task's own model was trained on, and how that went.
-#[derive(Default)]
-pub struct Record {
-    pub losses: Vec<f32>,
-    /// By domain and pair.
-    pub sentences: HashMap<(String, Pair), Sentences>,
-}
+/// What training got, by domain and pair.
+pub type Tally = HashMap<(String, Pair), Sentences>;
 
 pub struct Stages<'a, 'b> {
     pub task: &'a Task,
     pub learners: &'a mut Learners<'b>,
     pub clock: &'a Clock<'a>,
-    pub record: Record,
+    pub tally: Tally,
     /// The rounds so far. Each has a stream of random numbers of its own.
     pub rounds: u64,
 }
@@ -48,11 +43,11 @@ impl Stages<'_, '_> {
                     goals: class.courses.iter().map(domain_and_pair).collect(),
                     drill,
                     most_steps: stage.steps.filter(|_| one_pass > 0.0).unwrap_or(stage.steps_for(one_pass)),
-                    learning_rate: class.courses.iter().map(|it| it.mix.learning_rate).fold(f32::INFINITY, f32::min),
+                    learning_rate: class.least(|mix| mix.learning_rate),
+                    blend: class.least(|mix| mix.blend),
                     begins_stage: round == 0,
                 };
-                let losses = self.learners.train(practice, self.clock)?;
-                self.record.losses.extend(losses.into_iter().filter(|_| class.learner == 0));
+                self.learners.train(practice, self.clock)?;
             }
         }
         Ok(())
@@ -76,7 +71,7 @@ impl Stages<'_, '_> {
     }
 
     fn count(&mut self, course: &Course, stocks: &[Stock]) {
-        let sentences = self.record.sentences.entry(domain_and_pair(course)).or_default();
+        let sentences = self.tally.entry(domain_and_pair(course)).or_default();
         course.units.iter().zip(stocks).for_each(|(unit, stock)| sentences.add(unit.objective, stock.len()));
     }
 }

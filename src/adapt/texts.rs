@@ -8,7 +8,7 @@ use super::{
     corpus::{Barred, lines},
     everyday,
     recipe::Text,
-    sample::Sample,
+    sample::Reservoir,
 };
 use crate::text::{Lang, Pair};
 
@@ -24,7 +24,7 @@ pub const FEWEST_GENERAL: usize = 1_000;
 const JUDGING_SEED: u64 = 0;
 
 /// A sentence in the pair's source language, and its translation.
-pub type Translation = [String; 2];
+pub type Bitext = [String; 2];
 
 /// Each list is in random order.
 pub struct Texts {
@@ -47,10 +47,10 @@ pub struct Side {
 }
 
 pub struct Parallel {
-    pub training: Vec<Translation>,
-    pub held_out: Vec<Translation>,
-    pub general: Vec<Translation>,
-    pub general_held_out: Vec<Translation>,
+    pub training: Vec<Bitext>,
+    pub held_out: Vec<Bitext>,
+    pub general: Vec<Bitext>,
+    pub general_held_out: Vec<Bitext>,
 }
 
 pub struct Reader<'a> {
@@ -65,12 +65,7 @@ impl Reader<'_> {
         let (Pair { source, target }, corpora) = (self.goal.pair, &self.goal.corpora);
         let has =
             |lang, inside| corpora.iter().any(|it| it.role == Role::Train && it.has(lang) && it.in_domain == inside);
-        let coverage = Coverage {
-            source_in: has(source, true),
-            target_in: has(target, true),
-            source_out: has(source, false),
-            target_out: has(target, false),
-        };
+        let coverage = Coverage::of(self.goal.pair, has);
         let [training, held_out] = self.translations(true, [MOST_TRAINING, MOST_REFERENCES])?;
         let [general, general_held_out] = self.translations(false, [MOST_GENERAL, MOST_GENERAL_REFERENCES])?;
         let parallel = Parallel { training, held_out, general, general_held_out };
@@ -87,7 +82,7 @@ impl Reader<'_> {
     /// Those to train on, those to judge on, and the number of lines.
     fn sentences(&self, lang: Lang, in_domain: bool, most: [usize; 2]) -> Result<([Vec<String>; 2], usize)> {
         let (mut training, mut judging, mut count) =
-            (Sample::new(most[0], self.seed), Sample::new(most[1], JUDGING_SEED), 0);
+            (Reservoir::new(most[0], self.seed), Reservoir::new(most[1], JUDGING_SEED), 0);
         for line in lines(self.goal, lang, in_domain) {
             self.clock.check()?;
             let line = line?;
@@ -103,10 +98,10 @@ impl Reader<'_> {
     }
 
     /// Those to train on, and those to judge on.
-    fn translations(&self, in_domain: bool, most: [usize; 2]) -> Result<[Vec<Translation>; 2]> {
+    fn translations(&self, in_domain: bool, most: [usize; 2]) -> Result<[Vec<Bitext>; 2]> {
         let Pair { source, target } = self.goal.pair;
         let files = self.goal.corpora.iter().filter(|it| it.in_domain == in_domain && it.has(source) && it.has(target));
-        let (mut training, mut judging) = (Sample::new(most[0], self.seed), Sample::new(most[1], JUDGING_SEED));
+        let (mut training, mut judging) = (Reservoir::new(most[0], self.seed), Reservoir::new(most[1], JUDGING_SEED));
         for line in files.flat_map(|file| file.lines()) {
             self.clock.check()?;
             let line = line?;
@@ -139,7 +134,7 @@ impl Side {
 }
 
 impl Parallel {
-    pub fn of(&self, text: Text) -> &[Translation] {
+    pub fn of(&self, text: Text) -> &[Bitext] {
         if text == Text::Domain { &self.training } else { &self.general }
     }
 }

@@ -72,8 +72,8 @@ impl Trainer {
         self.optimizer.steps()
     }
 
-    pub(super) fn begin_stage(&mut self) -> Result<()> {
-        self.up_to_date().map(Optimizer::begin_stage)
+    pub(super) fn begin_stage(&mut self, start: Parameters) -> Result<()> {
+        self.up_to_date().map(|optimizer| optimizer.begin_stage(start))
     }
 
     pub(super) fn state(&mut self, prefix: &str) -> Result<Vec<(String, TensorView<'_>)>> {

@@ -2,10 +2,11 @@
 
 use std::{io::Write, time::Duration};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use futures::{Stream, StreamExt, TryStreamExt};
 use reqwest::{Method, RequestBuilder, Response, Url, header::RETRY_AFTER, redirect::Policy};
 use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::json;
 use tokio::time::{Instant, sleep};
 use tokio_util::{
     codec::{FramedRead, LinesCodec},
@@ -13,7 +14,7 @@ use tokio_util::{
 };
 
 use super::exit::Exit;
-use crate::service::Page;
+use crate::service::{Code, Page};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// How long a request is repeated while the server is starting or sheds load.
@@ -59,15 +60,14 @@ struct Problem {
     detail: String,
 }
 
-pub fn parse_url(text: &str) -> Result<Url> {
-    let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-    url.context("write it as http://localhost:8080")
-}
-
 impl Client {
-    pub fn new(url: Url, key: Option<&str>) -> Result<Self> {
+    pub fn new(url: &str, key: Option<&str>) -> Result<Self> {
+        let url = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let url = url.ok_or_else(|| Exit::Usage.because("usage", "write --url as http://localhost:8080"))?;
         let key = key.map(str::trim).filter(|key| !key.is_empty()).map(str::to_owned);
-        ensure!(key.iter().flat_map(|key| key.bytes()).all(|byte| byte.is_ascii_graphic()), "the API key is malformed");
+        if !key.iter().flat_map(|key| key.bytes()).all(|byte| byte.is_ascii_graphic()) {
+            return Err(Exit::NotAllowed.because("invalid_key", "the API key holds a space or an odd character"));
+        }
         // A proxy named in the environment, or the target of a redirect, would see the user's text.
         let http = reqwest::Client::builder().no_proxy().redirect(Policy::none()).connect_timeout(CONNECT_TIMEOUT);
         Ok(Self { http: http.build()?, url, key })
@@ -132,10 +132,10 @@ async fn refusal(reply: Response) -> anyhow::Error {
     let (status, server) = (reply.status(), reply.url().origin().ascii_serialization());
     let exit = Exit::of_status(status.as_u16());
     match reply.json().await {
-        Ok(Problem { code, detail }) => match code.as_str() {
-            "missing_key" => exit.because(&code, format!("{server} needs a key; set PARLANCE_API_KEY")),
-            _ => exit.because(&code, detail),
-        },
+        Ok(Problem { code, .. }) if json!(Code::MissingKey) == code => {
+            exit.because(&code, format!("{server} needs a key; set PARLANCE_API_KEY"))
+        }
+        Ok(Problem { code, detail }) => exit.because(&code, detail),
         Err(_) => Exit::Unavailable.because("unreachable", format!("{server} answers {status}, and not as Parlance")),
     }
 }

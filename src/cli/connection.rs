@@ -1,16 +1,14 @@
 //! Finding the server that a command talks to, or starting one of its own on a data folder that nobody holds.
 
-use std::{net::Ipv4Addr, path::Path, sync::Arc, time::Duration};
+use std::{env, net::Ipv4Addr, path::Path, sync::Arc, time::Duration};
 
 use anyhow::Result;
-use reqwest::Url;
 use tokio::{net::TcpListener, sync::watch};
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    client::{Client, parse_url},
-    flags::{DataDir, Rules},
-    machine::Machine,
+    client::Client,
+    flags::{DataDir, PolicyArgs, RuntimeArgs},
     output::note,
 };
 use crate::{
@@ -23,10 +21,10 @@ const POLLING_PERIOD: Duration = Duration::from_millis(100);
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Server")]
-pub struct Whereabouts {
+pub struct ServerArgs {
     /// The server to ask [default: the one that holds the data folder, if any does]
-    #[arg(long, global = true, env = "PARLANCE_URL", value_parser = parse_url, hide_env_values = true)]
-    pub url: Option<Url>,
+    #[arg(long, global = true, env = "PARLANCE_URL", hide_env_values = true)]
+    url: Option<String>,
 
     /// An API key, if the server needs one. Prefer the variable, since other users of the machine can read a flag
     #[arg(long, global = true, env = "PARLANCE_API_KEY", value_name = "KEY", hide_env_values = true)]
@@ -39,10 +37,10 @@ pub struct Whereabouts {
 #[derive(clap::Args)]
 pub struct Connection {
     #[command(flatten)]
-    whereabouts: Whereabouts,
+    server: ServerArgs,
 
     #[command(flatten, next_help_heading = "Without a server")]
-    pub machine: Machine,
+    pub runtime: RuntimeArgs,
 }
 
 pub enum Holder {
@@ -59,12 +57,17 @@ pub enum Work {
     Jobs,
 }
 
-impl Whereabouts {
+impl ServerArgs {
+    /// An empty variable counts as none.
+    pub fn url(&self) -> Option<&str> {
+        self.url.as_deref().filter(|url| !url.is_empty())
+    }
+
     /// Waits for another command that holds the data folder.
     pub async fn holder(&self) -> Result<Holder> {
-        let server = |url| Client::new(url, self.api_key.as_deref()).map(Holder::Server);
-        if let Some(url) = &self.url {
-            return server(url.clone());
+        let server = |url: &str| Client::new(url, self.api_key.as_deref()).map(Holder::Server);
+        if let Some(url) = self.url() {
+            return server(url);
         }
         let (folder, mut tries) = (self.data_dir.path()?, 0);
         loop {
@@ -73,7 +76,7 @@ impl Whereabouts {
                 opened => return opened.map(Holder::ThisCommand),
             }
             if let Some(url) = server_of(&folder) {
-                return server(parse_url(&url)?);
+                return server(&url);
             }
             note_long_wait(tries, &folder);
             tokio::time::sleep(POLLING_PERIOD).await;
@@ -89,10 +92,10 @@ fn note_long_wait(tries: u32, folder: &Path) {
 
 impl Connection {
     pub async fn with<T>(&self, work: Work, command: impl AsyncFnOnce(&Client) -> Result<T>) -> Result<T> {
-        match self.whereabouts.holder().await? {
-            Holder::ThisCommand(store) => alone(store, &self.machine, work, command).await,
+        match self.server.holder().await? {
+            Holder::ThisCommand(store) => alone(store, &self.runtime, work, command).await,
             Holder::Server(client) => {
-                if !self.machine.models.is_empty() {
+                if !self.runtime.models.is_empty() && env::var_os("PARLANCE_MODEL").is_none() {
                     note("The running server uses its own models, whatever --model says here.");
                 }
                 command(&client).await
@@ -104,19 +107,19 @@ impl Connection {
 /// Serves `store` to `command` only: on a free port, under a key that never leaves the process.
 pub async fn alone<T>(
     store: Store,
-    machine: &Machine,
+    runtime: &RuntimeArgs,
     work: Work,
     command: impl AsyncFnOnce(&Client) -> Result<T>,
 ) -> Result<T> {
     claim_folder(&store, Duty::Primary)?;
-    let machine = if work == Work::Records { &machine.on_cpu() } else { machine };
+    let runtime = if work == Work::Records { &runtime.on_cpu() } else { runtime };
     let (key, stopping) = (hex::encode(rand::random::<[u8; 32]>()), CancellationToken::new());
     let settings =
-        Settings { operator_key: Some(OperatorKey::new(&key)?), ..machine.start(&Rules::from_variables()?)? };
-    let service = machine.open(store, settings, stopping.clone()).await?;
+        Settings { operator_key: Some(OperatorKey::new(&key)?), ..runtime.settings(&PolicyArgs::from_variables()?)? };
+    let service = runtime.open(store, settings, stopping.clone()).await?;
 
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
-    let client = Client::new(parse_url(&format!("http://{}", listener.local_addr()?))?, Some(&key))?;
+    let client = Client::new(&format!("http://{}", listener.local_addr()?), Some(&key))?;
     let (_ready, ready) = watch::channel(Some(service.clone()));
     let app = App { service: ready, limits: *service.limits(), requires_key: true, metrics: Arc::default() };
     tokio::spawn(api::serve(listener, app, stopping.clone()));

@@ -4,12 +4,16 @@ use std::{fmt::Display, process::ExitCode};
 
 use serde::Serialize;
 
-/// The exit codes. clap takes 2 for wrong usage.
+use crate::service::Code;
+
+/// The exit codes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exit {
     /// Whoever reads standard output has read enough, as `head` does.
     OutputClosed = 0,
     Failed = 1,
+    /// As clap has it.
+    Usage = 2,
     Refused = 3,
     NotAllowed = 4,
     Unavailable = 5,
@@ -23,8 +27,8 @@ pub struct Failure {
     #[serde(skip)]
     exit: Exit,
     /// The API's, if the server refused.
-    pub code: String,
-    pub detail: String,
+    code: String,
+    detail: String,
 }
 
 impl Exit {
@@ -47,6 +51,10 @@ impl Failure {
     pub fn of(error: &anyhow::Error) -> Self {
         let (exit, code) = error.downcast_ref().map_or((Exit::Failed, "failed"), |it: &Self| (it.exit, &it.code));
         Self { exit, code: code.to_owned(), detail: format!("{error:#}") }
+    }
+
+    pub fn has(&self, code: Code) -> bool {
+        serde_json::json!(code) == self.code
     }
 
     pub fn is_quiet(&self) -> bool {

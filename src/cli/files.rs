@@ -14,24 +14,35 @@ use tempfile::NamedTempFile;
 use super::exit::Exit;
 use crate::text::{Lang, ReadError, read_text};
 
-pub const STANDARD_INPUT: &str = "-";
+pub const STANDARD_STREAM: &str = "-";
 
-/// In whatever encoding it was saved.
 pub fn text_of(path: &Path, lang: Option<Lang>) -> Result<String> {
+    decoded(path, &bytes_of(path)?, lang)
+}
+
+pub fn bytes_of(path: &Path) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    match path == Path::new(STANDARD_INPUT) {
+    let read = match path == Path::new(STANDARD_STREAM) {
         true => io::stdin().read_to_end(&mut bytes),
         false => File::open(path).and_then(|mut file| file.read_to_end(&mut bytes)),
-    }
-    .map_err(|error| unreadable(path, error))?;
-    read_text(&bytes, lang).map_err(|error| match error {
+    };
+    read.map(|_| bytes).map_err(|error| match error.kind() {
+        io::ErrorKind::NotFound => unreadable(path, "there is no such file; text itself goes to standard input"),
+        io::ErrorKind::IsADirectory => unreadable(path, "it is a folder; name its files"),
+        _ => unreadable(path, error),
+    })
+}
+
+/// From whatever encoding the file was saved in.
+pub fn decoded(path: &Path, bytes: &[u8], lang: Option<Lang>) -> Result<String> {
+    read_text(bytes, lang).map_err(|error| match error {
         ReadError::Binary => unreadable(path, "it is not text; save it as plain text, HTML or XML"),
         error => unreadable(path, error),
     })
 }
 
 pub fn label(path: &Path) -> String {
-    if path == Path::new(STANDARD_INPUT) { "standard input".to_owned() } else { path.display().to_string() }
+    if path == Path::new(STANDARD_STREAM) { "standard input".to_owned() } else { path.display().to_string() }
 }
 
 pub fn unreadable(path: &Path, cause: impl Display) -> anyhow::Error {
@@ -63,18 +74,22 @@ impl NewFile {
     }
 
     pub fn create(path: &Path, may_replace: bool, readers: Readers) -> Result<Self> {
-        match fs::symlink_metadata(path) {
+        let permissions = match fs::symlink_metadata(path) {
             Ok(_) if !may_replace => return Err(unwritable(path, "it exists; name a new file")),
             Ok(found) if !found.is_file() => return Err(unwritable(path, "it is not a plain file")),
-            _ => {}
-        }
+            Ok(replaced) => replaced.permissions(),
+            Err(_) => Permissions::from_mode(readers as u32),
+        };
         let whole = path::absolute(path).map_err(|error| unwritable(path, error))?;
         let (folder, name) = whole.parent().zip(whole.file_name()).ok_or_else(|| unwritable(path, "name a file"))?;
+        if !folder.is_dir() {
+            return Err(unwritable(path, "its folder does not exist"));
+        }
         // If it is cut short by a signal, what it leaves may hold users' text, and so must be easy to find.
         let draft = tempfile::Builder::new()
-            .prefix(name)
+            .prefix(&format!("{}.", name.display()))
             .suffix(".partial")
-            .permissions(Permissions::from_mode(readers as u32))
+            .permissions(permissions)
             .tempfile_in(folder)
             .map_err(|error| unwritable(path, error.kind()))?;
         Ok(Self { path: whole, draft, may_replace })

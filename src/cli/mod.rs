@@ -1,28 +1,27 @@
 //! The command line. Every command but `serve` is a client of the HTTP API.
 
-mod bucket;
+mod batches;
 mod client;
 mod commands;
 mod connection;
+mod delivery;
+mod documents;
 mod exit;
 mod files;
 mod flags;
-mod limits;
 mod logging;
-mod machine;
 mod output;
 mod progress;
 mod report;
-mod sending;
-mod translating;
+mod upload_form;
 
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-pub use self::{commands::serve::serve, flags::Args as ServeArgs};
+pub use self::commands::serve::{Args as ServeArgs, serve};
 use self::{
-    commands::{adapt, backup, evaluate, export, keys, models, serve, translate, versions},
+    commands::{adapt, backup, domains, evaluate, export, jobs, keys, models, serve, translate, versions},
     output::Output,
 };
 use crate::{
@@ -74,6 +73,10 @@ enum Command {
     Adapt(adapt::Args),
     /// Score the plain model and a version on translations of your own
     Evaluate(evaluate::Args),
+    /// List, read and delete domains, and set their glossaries
+    Domains(domains::Args),
+    /// List and cancel jobs
+    Jobs(jobs::Args),
     /// List, read, activate, roll back, import and delete versions
     Versions(versions::Args),
     /// Save a version as a bundle, or as a whole model
@@ -117,12 +120,14 @@ impl Command {
             Self::Translate(args) => block_on(args.run(output)),
             Self::Adapt(args) => block_on(args.run(output)),
             Self::Evaluate(args) => block_on(args.run(output)),
+            Self::Domains(args) => block_on(args.run(output)),
+            Self::Jobs(args) => block_on(args.run(output)),
             Self::Versions(args) => block_on(args.run(output)),
             Self::Export(args) => block_on(args.run(output)),
             Self::Models(args) => block_on(args.run(output)),
             Self::Keys(args) => block_on(args.run(output)),
             Self::Backup(args) => block_on(args.run(output)),
-            Self::Restore(args) => args.run(),
+            Self::Restore(args) => args.run(output),
             Self::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Cli::command(), "parlance", &mut script);

@@ -14,7 +14,10 @@ fn bar(length: u64, template: &str) -> ProgressBar {
 }
 
 pub fn of_translation(bytes: u64) -> ProgressBar {
-    bar(bytes, "{bar:30.cyan} {percent:>3}%  translating, {eta} left")
+    let bar = bar(bytes, "{bar:30.cyan} {percent:>3}%  translating, {elapsed} so far");
+    // A long file is one request, so only the time shows that work goes on.
+    bar.enable_steady_tick(Duration::from_secs(1));
+    bar
 }
 
 /// Where there is no terminal, it writes a line for each stage.
@@ -31,7 +34,7 @@ impl JobBar {
 
     pub fn show(&mut self, job: &Job) {
         let stage = match (job.state, job.stage) {
-            (JobState::Queued, _) => "queued".to_owned(),
+            (JobState::Queued, _) => "queued (see `parlance jobs`)".to_owned(),
             (_, Some(stage)) => word(stage),
             (_, None) => return,
         };

@@ -1,9 +1,9 @@
-//! A version's report, for people.
+//! Versions and domains, described for people.
 
 use super::output::{local_time, table, word};
 use crate::{
     adapt::{GoalReport, Scores},
-    service::{Version, listed},
+    service::{Domain, Version, listed},
 };
 
 const SAMPLES: usize = 3;
@@ -31,7 +31,7 @@ pub fn of(version: &Version) -> String {
 fn of_goal(version: &Version, goal: &GoalReport) -> String {
     let GoalReport { domain, pair, scenario, verdict, .. } = goal;
     let heading = format!("\n{domain}, {pair}, scenario {}\n", word(scenario));
-    let gate = format!("The gate {} it. {}\n", if verdict.passed { "passed" } else { "blocked" }, verdict.reason);
+    let gate = format!("The gate {} it. {}\n", gate(goal), verdict.reason);
     let standing = match version.is_active_for(goal) {
         true => "It is active.\n".to_owned(),
         false => format!("It is not active. To use it: parlance versions activate {}\n", version.id),
@@ -68,4 +68,21 @@ fn samples(version: &Version, goal: &GoalReport) -> String {
         own.map(|it| format!("\n  Source   {}\n  Plain    {}\n  Version  {}\n", it.source, it.before, it.after));
     let samples: String = lines.take(SAMPLES).collect();
     if samples.is_empty() { samples } else { format!("\nThe sentences that changed most:\n{samples}") }
+}
+
+pub fn gate(goal: &GoalReport) -> &'static str {
+    if goal.verdict.passed { "passed" } else { "blocked" }
+}
+
+pub fn what_answers(domain: &Domain) -> String {
+    let rows = domain.pairs.iter().map(|status| {
+        let unnamed = if status.needs_wider_key { "a version that this key cannot see" } else { "the plain model" };
+        let pinned = if status.pinned { "pinned" } else { "" };
+        [status.pair.to_string(), status.active_version.as_deref().unwrap_or(unnamed).into(), pinned.into()]
+    });
+    table(["Pair", "Answered by", ""], rows)
+}
+
+pub fn advice(domain: &Domain) -> String {
+    domain.pairs.iter().filter_map(|it| Some(format!("\nNext, for {}: {}\n", it.pair, it.advice.as_ref()?))).collect()
 }

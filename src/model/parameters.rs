@@ -114,6 +114,14 @@ impl Parameters {
         self.matrices.iter().map(scale).collect()
     }
 
+    /// By `share` of the way.
+    pub fn moved_towards(mut self, goal: &Self, share: f32) -> Self {
+        for (values, goal) in self.matrices_mut().zip(goal.matrices.values()) {
+            values.iter_mut().zip(&goal.values).for_each(|(value, goal)| *value += share * (goal - *value));
+        }
+        self
+    }
+
     /// In the order of their names.
     pub fn matrices_mut(&mut self) -> impl Iterator<Item = &mut [f32]> {
         self.matrices.values_mut().map(|matrix| &mut matrix.values[..])

@@ -5,7 +5,7 @@ use std::{
     pin::pin,
 };
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use futures::{TryStreamExt, future::try_join_all};
 use reqwest::multipart::Form;
 use serde::Serialize;
@@ -13,16 +13,17 @@ use serde_json::json;
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::{
-    adapt::Role,
+    adapt::{Recipe, Role},
     cli::{
         client::{Ask, Client},
         connection::{Connection, Work},
         exit::Exit,
         files::text_of,
-        output::{Output, word},
+        flags::budget_seconds,
+        output::{Output, note, word},
         progress::JobBar,
         report,
-        sending::form_of,
+        upload_form::form_of,
     },
     service::{Corpus, Domain, GENERAL, Job, JobState, Uploaded, Version, check_domain_name, listed},
     text::{Lang, Pair},
@@ -67,8 +68,17 @@ pub struct Args {
     #[arg(long, requires = "files")]
     upload_only: bool,
 
+    #[command(flatten)]
+    job: JobArgs,
+
+    #[command(flatten)]
+    connection: Connection,
+}
+
+#[derive(Default, PartialEq, clap::Args)]
+struct JobArgs {
     /// The most time to spend on each pair [default: the server's, which is 600]
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = budget_seconds())]
     budget_seconds: Option<u32>,
 
     /// A built-in recipe, or a .toml file [default: auto]
@@ -86,9 +96,6 @@ pub struct Args {
     /// Leave the version inactive, even if the gate passes it
     #[arg(long)]
     no_activate: bool,
-
-    #[command(flatten)]
-    connection: Connection,
 }
 
 #[derive(Default, Serialize)]
@@ -101,6 +108,7 @@ struct Outcome {
 }
 
 fn domain_name(name: &str) -> Result<String> {
+    ensure!(!Path::new(name).is_file(), "that is a file; the domain's name comes before the files");
     check_domain_name(name)?;
     Ok(name.to_owned())
 }
@@ -108,9 +116,16 @@ fn domain_name(name: &str) -> Result<String> {
 impl Args {
     pub async fn run(&self, output: Output) -> Result<()> {
         let form = (!self.files.is_empty()).then(|| form_of(&self.files)).transpose()?;
-        let recipe = self.recipe.as_deref().map(recipe_text).transpose()?;
+        let recipe = self.job.recipe.as_deref().map(read_recipe).transpose()?;
         let trains = form.is_none() || !(self.upload_only || self.role != Role::Train || self.domain == GENERAL);
+        if !trains && self.job != JobArgs::default() {
+            return Err(Exit::Usage.because("usage", "this only stores text, so leave out the flags for a job"));
+        }
         let adapt = async |client: &Client| {
+            // What is wrong with the job must show before any text is stored.
+            if let Some(id) = &self.job.from_version {
+                client.get(&["versions", id]).reply().await?;
+            }
             let mut outcome = Outcome::default();
             if let Some(form) = form {
                 output.tell(&kept(outcome.upload.insert(self.upload(client, form).await?)))?;
@@ -137,10 +152,11 @@ impl Args {
     }
 
     /// Returns the job once it has finished. Ctrl-C cancels it.
-    async fn train(&self, client: &Client, recipe: Option<String>, output: Output) -> Result<Job> {
+    async fn train(&self, client: &Client, recipe: Option<Recipe>, output: Output) -> Result<Job> {
+        let JobArgs { budget_seconds, from_version, seed, no_activate, .. } = &self.job;
         let request = json!({
-            "domains": [self.domain], "pairs": self.pair.map(|pair| [pair]), "recipe": recipe, "seed": self.seed,
-            "budget_seconds": self.budget_seconds, "from_version": self.from_version, "activate": !self.no_activate,
+            "domains": [self.domain], "pairs": self.pair.map(|pair| [pair]), "recipe": recipe, "seed": seed,
+            "budget_seconds": budget_seconds, "from_version": from_version, "activate": !no_activate,
         });
         let Job { id, .. } = client.post(&["jobs"]).json(&request).ask().await?;
         let mut interrupt = signal(SignalKind::interrupt())?;
@@ -148,6 +164,7 @@ impl Args {
             job = follow(client, &id, JobBar::new(output.json)) => return job,
             _ = interrupt.recv() => {}
         }
+        note("Cancelling the job.");
         tokio::select! {
             reply = client.delete(&["jobs", &id]).reply() => reply?,
             _ = interrupt.recv() => return Err(Exit::Interrupted.because("interrupted", format!("{id} may go on"))),
@@ -156,8 +173,10 @@ impl Args {
     }
 }
 
-fn recipe_text(name_or_file: &str) -> Result<String> {
-    if name_or_file.ends_with(".toml") { text_of(Path::new(name_or_file), None) } else { Ok(name_or_file.to_owned()) }
+fn read_recipe(name: &str) -> Result<Recipe> {
+    let recipe =
+        if name.ends_with(".toml") { Recipe::from_toml(&text_of(Path::new(name), None)?) } else { Recipe::named(name) };
+    recipe.map_err(|error| Exit::Refused.because("invalid_recipe", error))
 }
 
 async fn follow(client: &Client, id: &str, mut bar: JobBar) -> Result<Job> {
@@ -186,10 +205,7 @@ fn kept(upload: &Uploaded) -> String {
 impl Outcome {
     fn for_people(&self) -> String {
         let reports = self.versions.iter().map(|version| format!("\n{}", report::of(version)));
-        let pairs = self.domain.iter().flat_map(|domain| &domain.pairs);
-        let advice =
-            pairs.filter_map(|status| Some(format!("\nNext, for {}: {}\n", status.pair, status.advice.as_ref()?)));
-        reports.chain(advice).collect()
+        reports.chain(self.domain.iter().map(report::advice)).collect()
     }
 
     fn verdict(&self) -> Result<()> {

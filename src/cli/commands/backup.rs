@@ -2,12 +2,13 @@
 
 use std::{io::BufWriter, path::PathBuf};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 
 use crate::{
     cli::{
         client::Ask,
-        connection::{Holder, Whereabouts},
+        connection::{Holder, ServerArgs},
+        exit::Exit,
         files::{NewFile, Readers},
         flags::DataDir,
         output::Output,
@@ -29,7 +30,7 @@ pub struct BackupArgs {
     models: bool,
 
     #[command(flatten)]
-    whereabouts: Whereabouts,
+    server: ServerArgs,
 }
 
 #[derive(clap::Args)]
@@ -45,17 +46,19 @@ pub struct RestoreArgs {
 impl BackupArgs {
     /// The file gets its name only once it has been read back.
     pub async fn run(&self, output: Output) -> Result<()> {
-        let mut file = NewFile::create(&self.file, false, Readers::Owner)?;
-        if self.whereabouts.url.is_none() {
-            let folder = self.whereabouts.data_dir.path()?;
+        NewFile::check(&self.file, false)?;
+        if self.server.url().is_none() {
+            let folder = self.server.data_dir.path()?;
             ensure!(is_data_folder(&folder), "there is no data folder at {}; set --data-dir", folder.display());
         }
-        match self.whereabouts.holder().await? {
+        let holder = self.server.holder().await?;
+        let mut file = NewFile::create(&self.file, false, Readers::Owner)?;
+        match holder {
             Holder::Server(client) => {
                 client.get(&["backup"]).query(&[("models", self.models)]).download(&mut file.draft).await?;
             }
             Holder::ThisCommand(_) if self.models => {
-                bail!("--models needs a running server, since only that knows its models")
+                return Err(Exit::Usage.because("usage", "--models needs a running server, which knows its models"));
             }
             Holder::ThisCommand(store) => PendingBackup::of(&store)?.write(BufWriter::new(&mut file.draft))?,
         }
@@ -66,7 +69,12 @@ impl BackupArgs {
 }
 
 impl RestoreArgs {
-    pub fn run(&self) -> Result<()> {
-        Backup::open(&self.file)?.restore(&self.data_dir.path()?)
+    pub fn run(&self, output: Output) -> Result<()> {
+        let folder = self.data_dir.path()?;
+        let backup =
+            Backup::open(&self.file).map_err(|it| Exit::Refused.because("unreadable_file", format!("{it:#}")))?;
+        backup.restore(&folder)?;
+        let folder = folder.to_string_lossy();
+        output.show(&serde_json::json!({"data_dir": folder}), |_| format!("Restored to {folder}."))
     }
 }

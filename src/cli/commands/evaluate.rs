@@ -3,19 +3,20 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use futures::TryStreamExt;
 use serde::Serialize;
 
 use crate::{
     adapt::ReferenceScores,
     cli::{
+        batches::{Batch, TranslatorArgs, translate_all},
         client::Client,
         connection::{Connection, Work},
         exit::Exit,
-        files::text_of,
+        files::{label, text_of},
         output::Output,
         progress,
         report::{comparison, comparisons},
-        translating::{Order, Weights, bytes_of},
     },
     text::Pair,
     translate::Format,
@@ -37,11 +38,7 @@ pub struct Args {
     pair: Pair,
 
     #[command(flatten)]
-    weights: Weights,
-
-    /// The width of the search [default: 1]
-    #[arg(long, value_name = "N")]
-    beam: Option<usize>,
+    translator: TranslatorArgs,
 
     #[command(flatten)]
     connection: Connection,
@@ -67,35 +64,37 @@ impl Args {
     pub async fn run(&self, output: Output) -> Result<()> {
         let Pair { source, target } = self.pair;
         let texts = [text_of(&self.source, Some(source))?, text_of(&self.reference, Some(target))?];
-        let [sources, references] = texts.each_ref().map(|text| text.trim_end().lines().collect::<Vec<_>>());
-        self.check_alignment(sources.len(), references.len())?;
+        let texts = texts.map(|text| text.replace("\r\n", "\n").replace('\r', "\n"));
+        let (sources, references) = self.align(&texts)?;
 
-        let is_adapted = self.weights.domain.is_some() || self.weights.version.is_some();
-        let bar = progress::of_translation(bytes_of(&sources) * (1 + u64::from(is_adapted)));
-        let score = async |client: &Client, weights| {
-            let order = Order { source: Some(source), target, weights, beam: self.beam, format: Format::Text };
-            let translations = order.translate(client, &sources, &bar).await?;
+        let score = async |client: &Client, translator| {
+            let like = Batch { text: vec![], source: Some(source), target, format: Format::Text, translator };
+            let batches = like.divide(&sources);
+            let bar = progress::of_translation(batches.iter().map(Batch::bytes).sum());
+            let translations = translate_all(client, &batches, &bar).try_concat().await?;
             let texts: Vec<_> = translations.iter().map(|translation| translation.text.as_str()).collect();
             let version = translations.first().and_then(|first| first.version.as_deref()).map(str::to_owned);
             anyhow::Ok(Scored { version, scores: ReferenceScores::of(&texts, &references) })
         };
+        let plain = TranslatorArgs { domain: None, version: None, ..self.translator };
         let evaluate = async |client: &Client| {
-            let adapted = if is_adapted { Some(score(client, self.weights.clone()).await?) } else { None };
-            Ok(Evaluation { pair: self.pair, plain: score(client, Weights::default()).await?, adapted })
+            let is_adapted = self.translator.domain.is_some() || self.translator.version.is_some();
+            let adapted = if is_adapted { Some(score(client, &self.translator).await?) } else { None };
+            Ok(Evaluation { pair: self.pair, plain: score(client, &plain).await?, adapted })
         };
-        let evaluation = self.connection.with(Work::Translation, evaluate).await?;
-        bar.finish_and_clear();
-        output.show(&evaluation, Evaluation::for_people)
+        output.show(&self.connection.with(Work::Translation, evaluate).await?, Evaluation::for_people)
     }
 
-    fn check_alignment(&self, sources: usize, references: usize) -> Result<()> {
-        if sources == references && sources > 0 {
-            return Ok(());
+    /// Leaves out the lines that are blank in both, and blank ones that one has after the other has ended.
+    fn align<'a>(&self, texts: &'a [String; 2]) -> Result<(Vec<&'a str>, Vec<&'a str>)> {
+        let [sources, references] = texts.each_ref().map(|text| text.lines().collect::<Vec<_>>());
+        let (shared, is_blank) = (sources.len().min(references.len()), |line: &&str| line.trim().is_empty());
+        if sources[shared..].iter().chain(&references[shared..]).all(is_blank) && !sources.iter().all(is_blank) {
+            return Ok(sources.into_iter().zip(references).filter(|(a, b)| !(is_blank(a) && is_blank(b))).unzip());
         }
-        let (source, reference) = (self.source.display(), self.reference.display());
-        let detail =
-            format!("{source} has {sources} lines and {reference} {references}; each needs one for each sentence");
-        Err(Exit::Refused.because("unaligned_files", detail))
+        let count = |path, lines: &[&str]| format!("{} has {} lines", label(path), lines.len());
+        let counts = [count(&self.source, &sources), count(&self.reference, &references)].join(" and ");
+        Err(Exit::Refused.because("unaligned_files", format!("{counts}; each needs one for each sentence")))
     }
 }
 

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use crate::{
     cli::{
-        client::Ask,
+        client::{Ask, Client},
         connection::{Connection, Work},
         files::{NewFile, Readers},
         output::Output,
@@ -36,12 +36,14 @@ pub struct Args {
 
 impl Args {
     pub async fn run(&self, output: Output) -> Result<()> {
-        let mut file = NewFile::create(&self.file, false, Readers::Anyone)?;
-        let (path, query) = (["versions", &self.id, "download"], [("format", self.format)]);
-        self.connection
-            .with(Work::Records, async |client| client.get(&path).query(&query).download(&mut file.draft).await)
-            .await?;
-        file.finish()?;
+        NewFile::check(&self.file, false)?;
+        let download = async |client: &Client| {
+            let mut file = NewFile::create(&self.file, false, Readers::Anyone)?;
+            let request = client.get(&["versions", &self.id, "download"]).query(&[("format", self.format)]);
+            request.download(&mut file.draft).await?;
+            file.finish()
+        };
+        self.connection.with(Work::Records, download).await?;
         output.show_made(&self.file)
     }
 }

@@ -2,8 +2,10 @@
 
 pub mod adapt;
 pub mod backup;
+pub mod domains;
 pub mod evaluate;
 pub mod export;
+pub mod jobs;
 pub mod keys;
 pub mod models;
 pub mod serve;

@@ -1,6 +1,7 @@
 //! `parlance models`.
 
 use anyhow::Result;
+use serde_json::json;
 
 use crate::{
     cli::{
@@ -10,7 +11,7 @@ use crate::{
         output::{Output, table, word},
     },
     model::{CATALOG, DeviceChoice, fetch_cuda_runtime},
-    service::{Models, listed},
+    service::{Code, Models, listed},
     store::Store,
     text::Pair,
 };
@@ -50,18 +51,19 @@ impl Args {
                 self.connection.with(Work::Records, async |client| client.get(&["models"]).ask().await).await?;
             return output.show(&models, |models| format!("{}\n{}", in_use(models), on_demand(models)));
         };
-        let mut machine = self.connection.machine.clone();
+        let mut runtime = self.connection.runtime.clone();
         // This machine need not have the GPU that it downloads for.
-        if machine.device == DeviceChoice::Cuda {
+        if runtime.device == DeviceChoice::Cuda {
             fetch_cuda_runtime()?;
-            machine = machine.on_cpu();
+            runtime = runtime.on_cpu();
         }
         if *runtime_only {
-            return machine.load_runtime();
+            runtime.load_runtime()?;
+            return output.show(&json!({"models": []}), |_| "onnxruntime is ready.".to_owned());
         }
-        let pairs = if pairs.is_empty() && machine.models.is_empty() { &CATALOG.first_pairs } else { pairs };
+        let pairs = if pairs.is_empty() && runtime.models.is_empty() { &CATALOG.first_pairs } else { pairs };
         let folder = tempfile::tempdir()?;
-        let pulled = alone(Store::open(folder.path())?, &machine, Work::Translation, async |it| pull(it, pairs).await);
+        let pulled = alone(Store::open(folder.path())?, &runtime, Work::Translation, async |it| pull(it, pairs).await);
         output.show(&pulled.await?, in_use)
     }
 }
@@ -69,12 +71,12 @@ impl Args {
 /// A pair's first use downloads its model and checks it.
 async fn pull(client: &Client, pairs: &[Pair]) -> Result<Models> {
     let use_once = |Pair { source, target }| {
-        client.post(&["translate"]).json(&serde_json::json!({"text": "", "source": source, "target": target})).reply()
+        client.post(&["translate"]).json(&json!({"text": "", "source": source, "target": target})).reply()
     };
     for &pair in pairs {
         use_once(pair).await?;
         match use_once(pair.reversed()).await {
-            Err(error) if Failure::of(&error).code != "unsupported_pair" => return Err(error),
+            Err(error) if !Failure::of(&error).has(Code::UnsupportedPair) => return Err(error),
             _ => {}
         }
     }

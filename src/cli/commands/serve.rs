@@ -2,12 +2,13 @@
 
 use std::{
     io::{self, Write},
-    net::{Ipv4Addr, Ipv6Addr, SocketAddr},
+    net::{Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs},
     sync::Arc,
     time::Duration,
 };
 
 use anyhow::{Context, anyhow, ensure};
+use clap::builder::BoolishValueParser;
 use tokio::{
     net::TcpListener,
     signal::unix::{Signal, SignalKind, signal},
@@ -18,20 +19,68 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     api::{self, App},
-    cli::{
-        bucket::publishing,
-        flags::{Args, MAKE_A_KEY},
-    },
-    service::{Duty, claim_folder, has_stored_key},
+    cli::flags::{BucketArgs, DataDir, PolicyArgs, RuntimeArgs, publishing},
+    service::{Duty, OperatorKey, Settings, claim_folder, has_stored_key},
     store::Store,
 };
 
 /// Under the 30 s after which Kubernetes kills.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(25);
 
+const MAKE_A_KEY: &str = "make one with `openssl rand -hex 32`";
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  parlance serve
+  parlance serve --model google-t5/t5-small --data-dir /srv/parlance
+  parlance serve --listen 0.0.0.0:8080    # needs a key in PARLANCE_API_KEY")]
+pub struct Args {
+    /// The address to listen on; port 0 picks a free one
+    #[arg(long, env = "PARLANCE_LISTEN", value_name = "ADDRESS", default_value = "127.0.0.1:8080", value_parser = resolve)]
+    listen: SocketAddr,
+
+    #[command(flatten)]
+    data_dir: DataDir,
+
+    /// An unrestricted API key of 20 or more characters, which is not stored. Prefer the variable, since other users
+    /// of the machine can read a flag
+    #[arg(long, env = "PARLANCE_API_KEY", value_name = "KEY", hide_env_values = true)]
+    api_key: Option<String>,
+
+    /// Serve loopback as any other address: never without a key, and under any host name. Set it behind a proxy
+    #[arg(long, env = "PARLANCE_REQUIRE_KEY", value_parser = BoolishValueParser::new())]
+    require_key: bool,
+
+    #[command(flatten)]
+    runtime: RuntimeArgs,
+
+    #[command(flatten)]
+    policy: PolicyArgs,
+
+    #[command(flatten)]
+    bucket: BucketArgs,
+}
+
+fn resolve(address: &str) -> anyhow::Result<SocketAddr> {
+    let first = address.to_socket_addrs().ok().and_then(|mut addresses| addresses.next());
+    first.context("write a host and a port, such as 127.0.0.1:8080")
+}
+
+impl Args {
+    fn settings(&self) -> anyhow::Result<Settings> {
+        let operator_key = self.api_key.as_deref().map(OperatorKey::new).transpose();
+        Ok(Settings {
+            requires_key: self.require_key || !self.listen.ip().is_loopback(),
+            operator_key: operator_key.with_context(|| format!("cannot use PARLANCE_API_KEY; {MAKE_A_KEY}"))?,
+            duty: self.bucket.duty(),
+            ..self.runtime.settings(&self.policy)?
+        })
+    }
+}
+
 pub async fn until_signal(args: Args) -> anyhow::Result<()> {
     // Until the signals are caught, they end a first download of the runtime at once.
-    args.machine.load_runtime()?;
+    args.runtime.load_runtime()?;
     let mut stop_signals = StopSignals::listen()?;
     // Unless this is caught, a write past `ulimit -f` ends the process instead of failing.
     let _file_too_large = signal(SignalKind::from_raw(libc::SIGXFSZ))?;
@@ -75,7 +124,7 @@ pub async fn serve(args: Args, stopping: CancellationToken) -> anyhow::Result<()
     let app = App { service, limits: settings.limits, requires_key: settings.requires_key, metrics: Arc::default() };
     let http = tokio::spawn(api::serve(listener, app, stopping.clone()));
     let started = async {
-        let service = args.machine.open(store, settings, stopping.clone()).await?;
+        let service = args.runtime.open(store, settings, stopping.clone()).await?;
         let chooser = service.clone();
         spawn_blocking(move || chooser.start_choosing()).await??;
         anyhow::Ok((args.bucket.join(bucket, &service).await?, service))

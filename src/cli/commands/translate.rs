@@ -1,36 +1,31 @@
 //! `parlance translate`.
 
 use std::{
-    collections::HashSet,
-    fs,
-    io::{self, IsTerminal, Write},
+    io::{self, IsTerminal},
     path::{Path, PathBuf},
-    sync::LazyLock,
+    pin::pin,
 };
 
 use anyhow::Result;
 use futures::{StreamExt, TryStreamExt, stream};
 use indicatif::ProgressBar;
-use regex::Regex;
-use serde::Serialize;
 
 use crate::{
     cli::{
+        batches::{Batch, TranslatorArgs, translate_all},
         client::Client,
         connection::{Connection, Work},
-        exit::Failure,
-        files::{NewFile, Readers, STANDARD_INPUT, label, text_of, unwritable},
-        output::{self, Output, harmless},
+        delivery::Delivery,
+        documents::{Document, prepare_destinations},
+        exit::{Exit, Failure},
+        files::{STANDARD_STREAM, label},
+        output::{Output, note},
         progress,
-        translating::{Order, Weights},
     },
-    service::Translation,
+    service::Code,
     text::Lang,
     translate::Format,
 };
-
-/// Short files fill the server's batches only together.
-const FILES_AT_ONCE: usize = 16;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -40,7 +35,7 @@ const FILES_AT_ONCE: usize = 16;
   parlance translate corpus.en --lines --source en --target de > corpus.de")]
 pub struct Args {
     /// Text, HTML or XML files, in any encoding; "-" is standard input
-    #[arg(default_value = STANDARD_INPUT)]
+    #[arg(default_value = STANDARD_STREAM)]
     files: Vec<PathBuf>,
 
     /// The language to translate into
@@ -52,21 +47,17 @@ pub struct Args {
     source: Option<Lang>,
 
     #[command(flatten)]
-    weights: Weights,
-
-    /// The width of the search [default: 1]
-    #[arg(long, value_name = "N")]
-    beam: Option<usize>,
+    translator: TranslatorArgs,
 
     /// What the files hold [default: by their extension, or else text]
     #[arg(long, value_enum)]
     format: Option<Format>,
 
-    /// Take each line as a text of its own, so that a file may be of any size
+    /// Take each line as a text of its own, and print translations as they come. For long files
     #[arg(long)]
     lines: bool,
 
-    /// The file to write, or the folder for several [default: standard output]
+    /// The file to write, or the folder for several, with "/" at its end [default: standard output]
     #[arg(short, long, value_name = "PATH")]
     output: Option<PathBuf>,
 
@@ -78,119 +69,63 @@ pub struct Args {
     connection: Connection,
 }
 
-struct Document<'a> {
-    path: &'a Path,
-    text: String,
-    destination: Option<PathBuf>,
-}
-
-#[derive(Serialize)]
-struct Translated {
-    file: String,
-    translations: Vec<Translation>,
-}
-
 impl Args {
     pub async fn run(&self, output: Output) -> Result<()> {
-        if self.files == [Path::new(STANDARD_INPUT)] && self.output.is_none() && io::stdin().is_terminal() {
+        let folder_or_file = self.output.as_ref().filter(|path| *path != Path::new(STANDARD_STREAM));
+        if self.files == [Path::new(STANDARD_STREAM)] && folder_or_file.is_none() && io::stdin().is_terminal() {
             return self.connection.with(Work::Translation, async |client| self.converse(client, output).await).await;
         }
         // Reading comes first, since what writes to standard input may need the data folder too.
-        let documents = self.read()?;
-        let bar = progress::of_translation(documents.iter().map(|document| document.text.len() as u64).sum());
-        let translate_all = async |client: &Client| {
-            let translate = async |document| anyhow::Ok((document, self.translate(client, document, &bar).await?));
-            let done = stream::iter(&documents).map(translate).buffered(FILES_AT_ONCE);
-            done.try_for_each(async |(document, it)| bar.suspend(|| self.deliver(document, it, output))).await
+        let documents = self.files.iter().map(|path| Document::read(path, self.format, self.source));
+        let documents: Vec<_> = documents.collect::<Result<_>>()?;
+        let batches: Vec<_> = documents.iter().map(|it| self.batches_of(it)).collect::<Result<_>>()?;
+        let destinations =
+            folder_or_file.map(|path| prepare_destinations(&self.files, path, self.force)).transpose()?;
+        let translate = async |client: &Client| {
+            let bar = &progress::of_translation(batches.iter().flatten().map(Batch::bytes).sum());
+            let mut translated = pin!(translate_all(client, batches.iter().flatten(), bar));
+            for (index, (document, batches)) in documents.iter().zip(&batches).enumerate() {
+                let own = translated.by_ref().take(batches.len()).map_err(|error| self.explain(error, document));
+                let destination = destinations.as_ref().map(|all| &all[index]);
+                Delivery { document, destination, may_replace: self.force, output, bar }.deliver(own).await?;
+            }
+            Ok(())
         };
-        self.connection.with(Work::Translation, translate_all).await
+        self.connection.with(Work::Translation, translate).await
     }
 
     /// Answers each line as it is typed.
     async fn converse(&self, client: &Client, output: Output) -> Result<()> {
+        let format = self.format.unwrap_or_default();
+        // So that a wrong flag shows at once.
+        self.batch(vec![], format).translate(client).await?;
+        note("Type a line to translate. Ctrl-D ends.");
         for line in io::stdin().lines() {
-            let document = Document { path: &self.files[0], text: line?, destination: None };
-            self.deliver(&document, self.translate(client, &document, &ProgressBar::hidden()).await?, output)?;
+            let document = &Document { path: &self.files[0], format, text: line?, needs_mark: false };
+            let batch = self.batch(vec![&document.text], format);
+            let delivery =
+                Delivery { document, destination: None, may_replace: false, output, bar: &ProgressBar::hidden() };
+            delivery.deliver(stream::once(batch.translate(client))).await?;
         }
         Ok(())
     }
 
-    fn read(&self) -> Result<Vec<Document<'_>>> {
-        let texts: Vec<_> = self.files.iter().map(|path| text_of(path, self.source)).collect::<Result<_>>()?;
-        let mut taken: HashSet<_> = self.files.iter().filter_map(|path| path.canonicalize().ok()).collect();
-        let mut documents = Vec::new();
-        for (path, text) in self.files.iter().zip(texts) {
-            let destination = self.destination_of(path)?;
-            if let Some(destination) = &destination {
-                NewFile::check(destination, self.force)?;
-                if !taken.insert(destination.canonicalize().unwrap_or_else(|_| destination.clone())) {
-                    return Err(unwritable(destination, "it is an input, or two inputs have that name"));
-                }
-            }
-            let text = if self.format_of(path) == Format::Text { text } else { declaring_utf8(text) };
-            documents.push(Document { path, text, destination });
-        }
-        Ok(documents)
+    fn batch<'a>(&'a self, text: Vec<&'a str>, format: Format) -> Batch<'a> {
+        Batch { text, source: self.source, target: self.target, format, translator: &self.translator }
     }
 
-    fn destination_of(&self, input: &Path) -> Result<Option<PathBuf>> {
-        let Some(output) = &self.output else { return Ok(None) };
-        if self.files.len() == 1 && !output.is_dir() && !output.as_os_str().as_encoded_bytes().ends_with(b"/") {
-            return Ok(Some(output.clone()));
+    fn batches_of<'a>(&'a self, Document { path, format, text, .. }: &'a Document) -> Result<Vec<Batch<'a>>> {
+        if self.lines && *format != Format::Text && self.format.is_none() {
+            let detail = format!("--lines would cut through the markup of {}; leave it out", label(path));
+            return Err(Exit::Usage.because("usage", detail));
         }
-        let name = input.file_name().filter(|name| *name != STANDARD_INPUT);
-        let name = name.ok_or_else(|| unwritable(output, "it is a folder, and standard input has no name"))?;
-        fs::create_dir_all(output).map_err(|error| unwritable(output, error))?;
-        Ok(Some(output.join(name)))
+        let texts = if self.lines && !text.is_empty() { text.split_inclusive('\n').collect() } else { vec![&**text] };
+        Ok(self.batch(vec![], *format).divide(&texts))
     }
 
-    fn format_of(&self, path: &Path) -> Format {
-        self.format.unwrap_or(match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
-            Some("html" | "htm" | "xhtml") => Format::Html,
-            Some("xml") => Format::Xml,
-            _ => Format::Text,
-        })
+    fn explain(&self, error: anyhow::Error, document: &Document) -> anyhow::Error {
+        let is_too_long = [Code::RequestTooLarge, Code::TooManySentences].iter().any(|&it| Failure::of(&error).has(it));
+        let hint = if is_too_long && !self.lines && document.format == Format::Text { " without --lines" } else { "" };
+        error.context(format!("cannot translate {}{hint}", label(document.path)))
     }
-
-    async fn translate(&self, client: &Client, document: &Document<'_>, bar: &ProgressBar) -> Result<Translated> {
-        let Document { path, text, .. } = document;
-        let Self { source, target, beam, .. } = *self;
-        let order = Order { source, target, beam, weights: self.weights.clone(), format: self.format_of(path) };
-        let texts = if self.lines { text.split_inclusive('\n').collect() } else { vec![text.as_str()] };
-        let explain = |error| {
-            let is_too_long = ["request_too_large", "too_many_sentences"].contains(&Failure::of(&error).code.as_str());
-            let hint = if is_too_long && !self.lines { " without --lines" } else { "" };
-            error.context(format!("cannot translate {}{hint}", label(path)))
-        };
-        let translations = order.translate(client, &texts, bar).await.map_err(explain)?;
-        Ok(Translated { file: path.to_string_lossy().into_owned(), translations })
-    }
-
-    fn deliver(&self, document: &Document, translated: Translated, output: Output) -> Result<()> {
-        let mut text: String = translated.translations.iter().map(|translation| translation.text.as_str()).collect();
-        if let Some(destination) = &document.destination {
-            let mut file = NewFile::create(destination, self.force, Readers::Anyone)?;
-            file.draft.write_all(text.as_bytes())?;
-            file.finish()?;
-        }
-        if !text.is_empty() && !text.ends_with('\n') {
-            text.push('\n');
-        }
-        match document.destination {
-            _ if output.json => output.show(&translated, |_| String::new()),
-            Some(_) => Ok(()),
-            None if io::stdout().is_terminal() => output::write(&harmless(&text)),
-            None => output::write(&text),
-        }
-    }
-}
-
-/// Translations are written in UTF-8, so markup must not go on saying that it is in another encoding.
-fn declaring_utf8(markup: String) -> String {
-    static DECLARATION: LazyLock<Regex> = LazyLock::new(|| {
-        let pattern = r#"(?i)(?<start>(?:<\?xml\s[^>]*?encoding|<meta\s[^>]*?charset)\s*=\s*["']?)(?<name>[\w:.-]+)"#;
-        Regex::new(pattern).expect("the pattern is a constant")
-    });
-    let is_wrong = DECLARATION.captures_iter(&markup).any(|found| !found["name"].eq_ignore_ascii_case("utf-8"));
-    if is_wrong { DECLARATION.replace_all(&markup, "${start}UTF-8").into_owned() } else { markup }
 }

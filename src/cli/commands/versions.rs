@@ -12,9 +12,9 @@ use crate::{
         connection::{Connection, Work},
         output::{Output, local_time, table},
         report,
-        sending::form_of,
+        upload_form::form_of,
     },
-    service::{Deleted, Domain, Version, listed},
+    service::{Deleted, Version, listed},
     text::Pair,
 };
 
@@ -97,11 +97,11 @@ impl Action {
             }
             Self::Rollback(Pairs { domain, pair }) => {
                 let request = client.post(&["domains", &domain, "rollback"]).query(&[("pair", pair)]);
-                output.show(&request.ask().await?, what_answers)
+                output.show(&request.ask().await?, report::what_answers)
             }
             Self::Unpin(Pairs { domain, pair }) => {
                 let request = client.request(Method::PATCH, &["domains", &domain]).query(&[("pair", pair)]);
-                output.show(&request.json(&json!({"pinned": false})).ask().await?, what_answers)
+                output.show(&request.json(&json!({"pinned": false})).ask().await?, report::what_answers)
             }
             Self::Import { file } => {
                 output.show(&client.post(&["versions"]).multipart(form_of(&[file])?).ask().await?, report::of)
@@ -121,20 +121,10 @@ fn list(versions: &[Version]) -> String {
     }
     let rows = versions.iter().flat_map(|version| {
         version.report.scores.goals.iter().map(|goal| {
-            let gate = if goal.verdict.passed { "passed" } else { "blocked" };
             let active = if version.is_active_for(goal) { "active" } else { "" };
             let (id, made) = (version.id.to_string(), local_time(version.created_at));
-            [id, made, goal.domain.clone(), goal.pair.to_string(), gate.into(), active.into()]
+            [id, made, goal.domain.clone(), goal.pair.to_string(), report::gate(goal).into(), active.into()]
         })
     });
     table(["Version", "Made", "Domain", "Pair", "Gate", ""], rows)
-}
-
-fn what_answers(domain: &Domain) -> String {
-    let rows = domain.pairs.iter().map(|status| {
-        let unnamed = if status.needs_wider_key { "a version that this key cannot see" } else { "the plain model" };
-        let pinned = if status.pinned { "pinned" } else { "" };
-        [status.pair.to_string(), status.active_version.as_deref().unwrap_or(unnamed).into(), pinned.into()]
-    });
-    table(["Pair", "Answered by", ""], rows)
 }

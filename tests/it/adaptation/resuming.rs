@@ -23,10 +23,11 @@ impl Monitor for Stopper {
     }
 }
 
-/// It selects, and trains two models in rounds.
+/// It selects, trains two models in rounds, and goes on from a blended stage.
 fn task_of(setup: &Setup) -> Task {
     let mut task = Task { recipe: with_steps(Recipe::named("sun").unwrap(), 8), ..setup.task() };
     task.recipe.selection = toml::from_str("by = 'cross_entropy'").unwrap();
+    task.recipe.stages[0].mixes.iter_mut().for_each(|mix| mix.blend = 0.5);
     let other = Model::load(&"tests/fixtures/marian:en-de".parse().unwrap(), Precision::Int8).unwrap();
     task.goals[0].back_translator = Some((other, None));
     task

@@ -75,7 +75,10 @@ fn bad_input_is_refused_and_stores_nothing() {
     user.run("adapt ward ward.txt empty.txt").fails(3, "empty.txt");
     user.run("adapt ward ward.txt --lang en").fails(3, "de");
     user.run("adapt ward ward.txt --recipe missing.toml").fails(3, "missing.toml");
-    user.run("adapt ward.txt").fails(3, "ward.txt");
+    user.run("adapt ward ward.txt --recipe missing").fails(3, "no recipe named");
+    user.run("adapt ward ward.txt --from-version missing").fails(3, "missing");
+    user.run("adapt ward ward.txt --role test --seed 1").fails(2, "only stores text");
+    user.run("adapt ward.txt ward.txt").fails(2, "that is a file");
     user.run("adapt ../ward ward.txt").fails(2, "cannot name a domain");
     server.assert_stores_nothing();
 }
@@ -100,4 +103,16 @@ fn it_says_when_the_server_stops_under_it() {
     let child = start_endless_job(&user);
     server.terminate();
     Ran::of(child).fails(5, "goes on when it starts again");
+}
+
+#[test]
+fn the_job_of_a_command_that_was_killed_can_be_cancelled() {
+    let user = User::alone();
+    let mut child = start_endless_job(&user);
+    child.kill().unwrap();
+    child.wait().unwrap();
+    assert!(user.run("jobs").text().contains("ward en-de  queued"));
+    let job = user.run("jobs list --json").json()[0]["id"].as_str().unwrap().to_owned();
+    assert_eq!(user.run(&format!("jobs cancel {job} --json")).json()["state"], "cancelled");
+    user.train();
 }

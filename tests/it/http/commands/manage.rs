@@ -1,10 +1,10 @@
-//! `parlance versions`, `export`, `keys` and `models`.
+//! `parlance domains`, `versions`, `export`, `keys` and `models`.
 
 use serde_json::{Value, json};
 
 use super::User;
 use crate::{
-    http::{each, english},
+    http::{each, english, german},
     models::{fixture, hub::Hub},
     server::Server,
 };
@@ -96,4 +96,22 @@ fn a_pull_of_a_pair_gets_its_reverse_too() {
     ["google-t5/t5-small", "google/flan-t5-small"].into_iter().for_each(|model| hub.cache(model));
     let pulled = User::with(&hub.variables()).run("models pull de-en --json").json();
     assert_eq!(each(&pulled["choices"], "pair"), json!(["en-de", "de-en"]));
+}
+
+#[test]
+fn a_domain_is_listed_given_a_glossary_and_deleted() {
+    let user = User::alone();
+    let corpus = user.pipe(&german(0..30), "adapt ward - --upload-only --json").json()["upload"]["corpus"]["id"].take();
+    let corpus = corpus.as_str().unwrap();
+    user.save("terms.csv", "doctor,Ärztin\n");
+    user.run("domains glossary ward terms.csv").text();
+    assert!(answer_of(&user)["text"].as_str().unwrap().contains("Ärztin"));
+    assert!(user.run("domains").text().contains("ward    30         en-de"));
+    let shown = user.run("domains show ward").text();
+    assert!([corpus, "the plain model", "glossary for en-de"].iter().all(|part| shown.contains(part)), "{shown}");
+
+    user.run(&format!("domains delete ward --corpus {corpus}")).text();
+    assert_eq!(user.run("domains show ward --json").json()["corpora"], json!([]));
+    user.run("domains delete ward").text();
+    assert_eq!(user.run("domains list --json").json(), json!([]));
 }

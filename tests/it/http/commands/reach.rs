@@ -28,6 +28,7 @@ fn errors_have_an_exit_code_and_come_as_json_when_asked() {
     assert_eq!((ran.code, ran.stdout.as_str(), &error["code"]), (Some(3), "", &json!("unknown_version")));
 
     user.run("versions --url localhost:8080").fails(2, "http://localhost:8080");
+    User::with(&[("PARLANCE_URL", ""), ("PARLANCE_MAX_TEXTS", "many")]).run("jobs").fails(2, "PARLANCE_MAX_TEXTS");
     user.run("versions show ../keys").fails(3, "../keys");
     let mute = TcpListener::bind("127.0.0.1:0").unwrap();
     let asking = user.start(&format!("versions --url http://{}", mute.local_addr().unwrap()));

@@ -1,6 +1,9 @@
 //! `parlance translate` and `parlance evaluate`.
 
-use std::fs;
+use std::{
+    fs::{self, Permissions},
+    os::unix::fs::PermissionsExt,
+};
 
 use parlance::text::metrics::{bleu, chrf};
 use serde_json::json;
@@ -64,9 +67,26 @@ fn markup_is_known_by_its_extension_and_declares_the_encoding_that_it_gets() {
     let record = |charset| format!("<?xml version='1.0' encoding='{charset}'?><a>The door is open.</a>");
     user.save("page.HTML", encoding_rs::WINDOWS_1252.encode(&page("windows-1252")).0);
     user.save("record.xml", record("ISO-8859-1"));
-    assert_eq!(user.run(&format!("{INTO_GERMAN} page.HTML record.xml --output de")).text(), "");
+    assert_eq!(user.run(&format!("{INTO_GERMAN} page.HTML record.xml --output de/")).text(), "");
     assert_eq!(user.read("de/page.HTML"), through_http(&server, &page("UTF-8"), "html"));
     assert_eq!(user.read("de/record.xml"), through_http(&server, &record("UTF-8"), "xml"));
+
+    user.save("marked.html", "\u{FEFF}<p translate=\"no\">Café</p>\n");
+    assert_eq!(user.run(&format!("{INTO_GERMAN} marked.html")).text(), user.read("marked.html"));
+}
+
+#[test]
+fn what_it_would_break_is_refused_and_what_it_leaves_is_named() {
+    let user = User::alone();
+    user.save("page.html", "<script>\nlet door;\n</script>");
+    user.save("strings.json", r#"{"title": "The door is open."}"#);
+    user.run(&format!("{INTO_GERMAN} page.html --lines")).fails(2, "would cut through the markup");
+    user.run(&format!("{INTO_GERMAN} strings.json")).fails(3, "--format");
+    user.run(&format!("{INTO_GERMAN} strings.json --format text")).text();
+
+    let ran = user.pipe(&german(0..3), "translate --target de");
+    assert!(ran.stderr.contains("Left standard input as it is"), "{}", ran.stderr);
+    assert_eq!(ran.text(), german(0..3));
 }
 
 #[test]
@@ -76,18 +96,21 @@ fn it_replaces_no_file_unasked_and_never_its_input() {
         user.save(name, english(0..1));
     }
     let into = |rest: &str| user.run(&format!("{INTO_GERMAN} {rest}"));
-    into("a.txt -o old.txt").fails(3, "exists");
+    into("a.txt -o old.txt").fails(3, "--force");
     into("a.txt -o ./a.txt --force").fails(3, "is an input");
     into("a.txt -o . --force").fails(3, "is an input");
-    into("a.txt other/a.txt -o new").fails(3, "two inputs");
+    into("a.txt other/a.txt -o new/").fails(3, "two inputs");
     into("a.txt -o old.txt --force --domain nowhere").fails(3, "nowhere");
-    into("a.txt missing.txt -o new").fails(3, "missing.txt");
+    into("a.txt missing.txt -o new/").fails(3, "missing.txt");
     user.save("picture.png", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x01");
     into("picture.png").fails(3, "not text");
     assert_eq!([user.read("a.txt"), user.read("old.txt")], [english(0..1), english(0..1)]);
     assert_eq!(fs::read_dir(user.path("new")).unwrap().count(), 0);
 
+    into("a.txt old.txt -o all.txt").fails(3, "need a folder");
+    fs::set_permissions(user.path("old.txt"), Permissions::from_mode(0o600)).unwrap();
     into("a.txt -o old.txt --force").text();
+    assert_eq!(fs::metadata(user.path("old.txt")).unwrap().permissions().mode() & 0o777, 0o600);
     assert_eq!(user.read("old.txt"), into("a.txt").text());
 }
 
@@ -114,7 +137,7 @@ fn evaluate_scores_the_plain_model_beside_a_version() {
     user.save("test.en", english(500..520));
     let adapted = user.run(&format!("{INTO_GERMAN} test.en --version {version}")).text();
     let plain = user.run(&format!("{INTO_GERMAN} test.en")).text();
-    user.save("test.de", adapted.replace('\n', "\r\n") + "\r\n");
+    user.save("test.de", adapted.replace('\n', "\r") + "\r");
 
     let scores = user.run(&format!("evaluate test.en test.de --pair en-de --version {version} --json")).json();
     assert_eq!((&scores["adapted"]["version"], &scores["adapted"]["chrf"]), (&json!(version), &json!(100.0)));
@@ -126,5 +149,5 @@ fn evaluate_scores_the_plain_model_beside_a_version() {
     assert!(user.run("evaluate test.en test.de -p en-de -d ward").text().contains("no active version"));
 
     user.save("short.de", german(0..19));
-    user.run("evaluate test.en short.de --pair en-de").fails(3, "test.en has 20 lines and short.de 19");
+    user.run("evaluate test.en short.de --pair en-de").fails(3, "test.en has 20 lines and short.de has 19");
 }

@@ -8,7 +8,7 @@ use futures::future::try_join_all;
 use tokio::task::spawn_blocking;
 use tokio_util::sync::CancellationToken;
 
-use super::flags::Rules;
+use super::PolicyArgs;
 use crate::{
     model::{Device, DeviceChoice, Model, ModelSource, Precision, device, load_runtime},
     service::{Duty, Service, Settings},
@@ -16,7 +16,7 @@ use crate::{
 };
 
 #[derive(Clone, clap::Args)]
-pub struct Machine {
+pub struct RuntimeArgs {
     /// A model to serve, as HUB_NAME_OR_PATH[:de-en,fr-en]. Repeat the flag, or separate them with ";". The first
     /// that serves a pair gets it [default: the catalog's]
     #[arg(long = "model", global = true, env = "PARLANCE_MODEL", value_name = "MODEL", value_delimiter = ';')]
@@ -40,7 +40,7 @@ pub struct Machine {
     threads: Option<NonZeroUsize>,
 }
 
-impl Machine {
+impl RuntimeArgs {
     pub fn on_cpu(&self) -> Self {
         Self { device: DeviceChoice::Cpu, precision: None, ..self.clone() }
     }
@@ -50,7 +50,7 @@ impl Machine {
     }
 
     /// The settings of a primary that always asks for a key. They depend on the device, so this loads the runtime.
-    pub fn start(&self, rules: &Rules) -> Result<Settings> {
+    pub fn settings(&self, policy: &PolicyArgs) -> Result<Settings> {
         self.load_runtime()?;
         let device = device()?;
         let threads = self.threads.map_or_else(|| usual_threads(device), usize::from);
@@ -61,10 +61,10 @@ impl Machine {
             threads,
             precision: self.precision.unwrap_or(device.usual_precision()),
             memory_bytes: self.max_memory.map_or(memory / 4 * 3, |size| size.0),
-            budget_seconds: rules.budget_seconds,
-            quiet_period: Duration::from_secs(rules.quiet_seconds.into()),
+            budget_seconds: policy.budget_seconds,
+            quiet_period: Duration::from_secs(policy.quiet_seconds.into()),
             duty: Duty::Primary,
-            limits: rules.limits.limits(threads),
+            limits: policy.limits.limits(threads),
         })
     }
 

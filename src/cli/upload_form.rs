@@ -16,12 +16,13 @@ use tokio_util::io::ReaderStream;
 use walkdir::{DirEntry, WalkDir};
 use zip::{CompressionMethod, ZipWriter, write::SimpleFileOptions};
 
-use super::files::unreadable;
+use super::files::{STANDARD_STREAM, unreadable};
 
 const CHUNK_BYTES: usize = 64 << 10;
 
 pub fn form_of(paths: &[PathBuf]) -> Result<Form> {
     paths.iter().try_fold(Form::new(), |form, path| {
+        let path = if path == Path::new(STANDARD_STREAM) { Path::new("/dev/stdin") } else { path };
         let part = if path.is_dir() { folder_part(path)? } else { file_part(path)? };
         Ok(form.part("file", part.file_name(name_of(path))))
     })
