@@ -5,7 +5,10 @@ use anyhow::Result;
 use rayon::prelude::*;
 
 use super::ngram::LanguageModel;
-use crate::model::{Model, Token};
+use crate::{
+    decode::Guide,
+    model::{Model, Token},
+};
 
 pub struct Contrast {
     inside: LanguageModel,
@@ -36,12 +39,24 @@ impl Contrast {
     pub fn cross_entropy_difference(&self, sentence: &[Token]) -> f32 {
         self.inside.cross_entropy(sentence) - self.outside.cross_entropy(sentence)
     }
+}
 
-    /// Above 0, the domain uses `token` after `prefix` more than general text does.
-    pub fn preference(&self, prefix: &[Token], token: Token) -> f32 {
+/// Steers a search towards the tokens that the domain uses more than general text does.
+pub struct Prior {
+    pub contrast: Contrast,
+    pub weight: f32,
+}
+
+impl Guide for Prior {
+    fn choices(&self) -> usize {
+        12
+    }
+
+    fn bonus(&self, prefix: &[Token], token: Token) -> f32 {
         /// The general model's share in the domain's. It limits the penalty for a word that the domain's text lacks.
         const SMOOTHING: f32 = 0.3;
-        let ratio = self.inside.probability(prefix, token) / self.outside.probability(prefix, token);
-        ((1.0 - SMOOTHING) * ratio + SMOOTHING).ln()
+        let Contrast { inside, outside } = &self.contrast;
+        let ratio = inside.probability(prefix, token) / outside.probability(prefix, token);
+        self.weight * ((1.0 - SMOOTHING) * ratio + SMOOTHING).ln()
     }
 }

@@ -6,9 +6,9 @@ use anyhow::Result;
 
 use crate::{
     decode::Guide,
-    model::{Adapter, Example, Model, Token},
+    model::{Adapter, Example, Model},
     text::Pair,
-    translate::{Options, Translator, example, target_tokens},
+    translate::{Options, Translator, example},
 };
 
 #[derive(Clone)]
@@ -29,20 +29,15 @@ impl<'a> Direction<'a> {
     }
 
     pub fn translate(&self, sentences: &[String]) -> Result<Vec<String>> {
-        self.translate_guided(sentences, &[])
+        self.translate_guided(sentences, None)
     }
 
-    pub fn translate_guided(&self, sentences: &[String], guides: &[Arc<dyn Guide>]) -> Result<Vec<String>> {
-        self.translator.translate_blocking(sentences.into(), &self.options, guides)
+    pub fn translate_guided(&self, sentences: &[String], guide: Option<&Arc<dyn Guide>>) -> Result<Vec<String>> {
+        self.translator.translate_blocking(sentences.into(), &self.options, guide)
     }
 
     /// `None` if the model cannot learn from these sentences.
     pub fn example(&self, source: &str, target: &str) -> Result<Option<Example>> {
         example(&self.options.model, self.options.pair, source, target)
-    }
-
-    /// `None` if the model cannot learn to write this sentence.
-    pub fn target_tokens(&self, sentence: &str) -> Result<Option<Vec<Token>>> {
-        target_tokens(&self.options.model, self.options.pair.target, sentence)
     }
 }

@@ -7,17 +7,17 @@ use rayon::prelude::*;
 
 use super::{
     clock::Clock,
-    contrast::Contrast,
+    contrast::{Contrast, Prior},
     course::{Course, Unit},
     direction::Direction,
     filter::{self, Graders},
     noise::Noise,
     recipe::{Method, Text},
-    steering::{Original, Prior, Steering},
 };
 use crate::{
     decode::Guide,
     model::{Example, Token},
+    translate::target_tokens,
 };
 
 /// What an objective trains on.
@@ -33,15 +33,7 @@ pub struct Maker<'a> {
     pub back: Option<Direction<'a>>,
     pub clock: &'a Clock<'a>,
     /// The domain's, from this round.
-    pub back_translations: Vec<Source>,
-}
-
-/// A source-language sentence.
-#[derive(Clone)]
-pub struct Source {
-    text: String,
-    /// The sentence that it was back-translated from.
-    original: Option<String>,
+    pub back_translations: Vec<String>,
 }
 
 /// A list that goes round, so that each round starts where the last one ended.
@@ -76,7 +68,7 @@ impl Maker<'_> {
             Method::BackTranslation { keep, length_tolerance } => {
                 self.back_translate(Ring { items: targets, start }, text, keep, length_tolerance)
             }
-            Method::SelfTraining { pull, beam, .. } => self.self_translate(unit, pull, beam, start),
+            Method::SelfTraining { beam, .. } => self.self_translate(unit, beam, start),
             Method::Supervised {} => {
                 let translations = Ring { items: view.parallel.of(text), start }.take_planned(self.clock)?;
                 self.translations(translations.iter().map(|[a, b]| if view.reversed { [b, a] } else { [a, b] }))
@@ -105,55 +97,39 @@ impl Maker<'_> {
         let targets = ring.take(graded.len());
         let stock = self.translations(filter::best(&graded, &targets, keep, tolerance))?;
         if text == Text::Domain {
-            let source = |((text, _), target)| Source { text, original: Some(target) };
-            self.back_translations.extend(graded.into_iter().zip(targets).map(source));
+            self.back_translations.extend(graded.into_iter().map(|(source, _)| source));
         }
         Ok(stock)
     }
 
-    fn self_translate(&self, unit: &Unit, pull: f32, beam: usize, start: &mut usize) -> Result<Stock> {
-        let sources = self.sources(unit.objective.text);
-        let mut ring = Ring { items: &sources, start };
+    fn self_translate(&self, unit: &Unit, beam: usize, start: &mut usize) -> Result<Stock> {
+        let (source, text) = (self.course.view.source, unit.objective.text);
+        let is_made = text == Text::Domain && source.training.is_empty();
+        let made = if is_made { interleave(&source.selected, &self.back_translations) } else { vec![] };
+        let mut ring = Ring { items: if is_made { &made } else { source.of(text) }, start };
         let (prior, mut teacher) = (self.prior(unit, &ring)?, self.forward.clone());
         teacher.options.beam = beam;
-        let guide = |source: &Source| -> Result<Arc<dyn Guide>> {
-            let tokens = source.original.as_deref().map(|it| self.forward.target_tokens(it)).transpose()?.flatten();
-            Ok(Arc::new(Steering { prior: prior.clone(), original: tokens.map(|tokens| Original { tokens, pull }) }))
-        };
-        let targets = self.clock.map(sources.len(), |range| {
-            let sources = ring.get(range);
-            teacher.translate_guided(&texts(&sources), &sources.iter().map(guide).collect::<Result<Vec<_>>>()?)
-        })?;
-        self.translations(texts(&ring.take(targets.len())).iter().zip(&targets).map(Into::into))
-    }
-
-    /// A domain with no source text of its own has what selection found, and the back-translations.
-    fn sources(&self, text: Text) -> Vec<Source> {
-        let real = |all: &[String]| all.iter().map(|text| Source { text: text.clone(), original: None }).collect();
-        let source = self.course.view.source;
-        match text == Text::Domain && source.training.is_empty() {
-            true => interleave(real(&source.selected), &self.back_translations),
-            false => real(source.of(text)),
-        }
+        let targets =
+            self.clock.map(ring.items.len(), |range| teacher.translate_guided(&ring.get(range), prior.as_ref()))?;
+        self.translations(ring.take(targets.len()).iter().zip(&targets).map(Into::into))
     }
 
     /// Without a general pool, the model's own translations show what is not particular to the domain.
-    fn prior(&self, unit: &Unit, sources: &Ring<Source>) -> Result<Option<Prior>> {
+    fn prior(&self, unit: &Unit, sources: &Ring<String>) -> Result<Option<Arc<dyn Guide>>> {
         let Some(weight) = self.course.prior_weight(unit) else { return Ok(None) };
-        let (target, forward) = (self.course.view.target, &self.forward);
+        let (target, options) = (self.course.view.target, &self.forward.options);
         let general = match self.course.prior_needs_translations(unit) {
-            true => &self.clock.map(sources.items.len(), |range| forward.translate(&texts(&sources.get(range))))?,
+            true => &self.clock.map(sources.items.len(), |range| self.forward.translate(&sources.get(range)))?,
             false => &target.general,
         };
-        let contrast = Contrast::fit(4, &forward.options.model, [target.of(Text::Domain), general], |it| {
-            forward.target_tokens(it)
-        })?;
-        Ok(Some(Prior { contrast: Arc::new(contrast), weight }))
+        let tokens = |sentence: &str| target_tokens(&options.model, options.pair.target, sentence);
+        let contrast = Contrast::fit(4, &options.model, [target.of(Text::Domain), general], tokens)?;
+        Ok(Some(Arc::new(Prior { contrast, weight })))
     }
 
     fn noisy(&self, noise: Noise, mut ring: Ring<String>) -> Result<Stock> {
-        let forward = &self.forward;
-        let tokens = |sentence: String| forward.target_tokens(&sentence).transpose();
+        let options = &self.forward.options;
+        let tokens = |sentence: String| target_tokens(&options.model, options.pair.target, &sentence).transpose();
         Ok(Stock::Noisy(
             noise,
             ring.take_planned(self.clock)?.into_par_iter().filter_map(tokens).collect::<Result<_>>()?,
@@ -185,10 +161,6 @@ impl Stock {
     }
 }
 
-fn texts(sources: &[Source]) -> Vec<String> {
-    sources.iter().map(|source| source.text.clone()).collect()
-}
-
-fn interleave(a: Vec<Source>, b: &[Source]) -> Vec<Source> {
+fn interleave(a: &[String], b: &[String]) -> Vec<String> {
     (0..a.len().max(b.len())).flat_map(|index| [a.get(index), b.get(index)]).flatten().cloned().collect()
 }

@@ -52,9 +52,11 @@ fn weigh(Evaluation { plain, active, new }: &Evaluation, evidence: Evidence) -> 
     if evidence != Evidence::References {
         does_no_harm(&new.scores(), &plain.scores())?;
     }
+    // Round trips flatter a version, so a small gain in them excuses no larger loss elsewhere.
+    let most_loss =
+        if evidence == Evidence::References { MOST_GENERAL_LOSS } else { gain.mean.clamp(0.0, MOST_GENERAL_LOSS) };
     // So few sentences give a noisy score, so only a loss that is clearly over the limit counts.
-    if general.sentences >= FEWEST_SENTENCES && general.mean + CONFIDENCE * general.standard_error < -MOST_GENERAL_LOSS
-    {
+    if general.sentences >= FEWEST_SENTENCES && general.mean + CONFIDENCE * general.standard_error < -most_loss {
         return Err(format!("It is clearly worse on general text: {general}."));
     }
     if gain.mean <= CONFIDENCE * gain.standard_error {

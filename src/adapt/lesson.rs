@@ -6,6 +6,7 @@ use super::{
     AdaptError, Goal,
     learners::Learners,
     probe::Probe,
+    recipe::Text,
     texts::{Parallel, Reader, Side, Texts},
 };
 use crate::text::Pair;
@@ -67,8 +68,8 @@ impl View<'_> {
         if self.reversed { self.goal.pair.reversed() } else { self.goal.pair }
     }
 
-    /// A back-translator is worth nothing without the domain's own text to back-translate.
+    /// A back-translator is worth nothing without text to back-translate, be it the domain's own or selected.
     pub fn strength(&self) -> f32 {
-        if self.target.training.is_empty() { 0.0 } else { self.probe.strength }
+        if self.target.of(Text::Domain).is_empty() { 0.0 } else { self.probe.strength }
     }
 }

@@ -32,7 +32,6 @@ mod schedule;
 mod selection;
 mod showing;
 mod stages;
-mod steering;
 mod task;
 mod texts;
 mod trainer;

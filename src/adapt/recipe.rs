@@ -152,9 +152,6 @@ pub enum Method {
         /// The weight of the domain prior.
         #[serde(default)]
         prior: f32,
-        /// The pull of a back-translation's translation towards the sentence that it was made from.
-        #[serde(default)]
-        pull: f32,
         #[serde(default = "count::<1>")]
         beam: usize,
     },

@@ -54,8 +54,7 @@ fn check_objective(objective: &Objective) -> Checked {
             within("keep", keep, 0.01..=1.0)?;
             length_tolerance.map_or(Ok(()), |tolerance| within("length_tolerance", tolerance, 1.01..=100.0))
         }
-        Method::SelfTraining { prior, pull, beam } => {
-            within("pull", pull, 0.0..=10.0)?;
+        Method::SelfTraining { prior, beam } => {
             within("prior", prior, 0.0..=10.0)?;
             within("beam", beam, 1..=MAX_BEAM)
         }

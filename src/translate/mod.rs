@@ -60,7 +60,7 @@ impl Translator {
     /// caller's fault are a [`MarkupError`] and a [`Refusal`].
     pub async fn translate(&self, texts: Vec<String>, options: Options) -> Result<Vec<String>> {
         let size = texts.iter().map(String::len).sum();
-        let mut draft = off_runtime(size, move || Draft::new(texts, options, &[])).await?;
+        let mut draft = off_runtime(size, move || Draft::new(texts, options, None)).await?;
         while !draft.questions().is_empty() {
             let answers = self.answer(&draft).await?;
             draft = off_runtime(size, move || draft.accept(answers)).await?;
@@ -68,14 +68,14 @@ impl Translator {
         off_runtime(size, move || Ok(draft.translations())).await
     }
 
-    /// As [`Self::translate`], on the calling thread, and with a guide for each text's search, or with none.
+    /// As [`Self::translate`], on the calling thread, and with a guide for the search.
     pub fn translate_blocking(
         &self,
         texts: Vec<String>,
         options: &Options,
-        guides: &[Arc<dyn Guide>],
+        guide: Option<&Arc<dyn Guide>>,
     ) -> Result<Vec<String>> {
-        let mut draft = Draft::new(texts, options.clone(), guides)?;
+        let mut draft = Draft::new(texts, options.clone(), guide)?;
         while !draft.questions().is_empty() {
             let answers = futures::executor::block_on(self.answer(&draft))?;
             draft = draft.accept(answers)?;
@@ -115,12 +115,11 @@ struct Draft {
 }
 
 impl Draft {
-    fn new(texts: Vec<String>, mut options: Options, guides: &[Arc<dyn Guide>]) -> Result<Self> {
+    fn new(texts: Vec<String>, mut options: Options, guide: Option<&Arc<dyn Guide>>) -> Result<Self> {
         if let Some(adapter) = &options.adapter {
             options.model = adapter.applied_to(&options.model).clone();
         }
-        let document = |(index, text)| Document::new(text, &options, guides.get(index));
-        let documents = texts.into_iter().enumerate().map(document).collect::<Result<_>>()?;
+        let documents = texts.into_iter().map(|text| Document::new(text, &options, guide)).collect::<Result<_>>()?;
         Ok(Self { documents, options })
     }
 

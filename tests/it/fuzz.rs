@@ -140,7 +140,7 @@ fn markup() {
     let options = Options { glossaries, ..Options::new(model, "en-de".parse().unwrap()) };
     fuzz(&seeds.map(|(_, text)| text), |seed, text| {
         let (format, text) = (seeds[seed].0, String::from_utf8_lossy(text).into_owned());
-        if let Err(error) = translator.translate_blocking(vec![text], &Options { format, ..options.clone() }, &[]) {
+        if let Err(error) = translator.translate_blocking(vec![text], &Options { format, ..options.clone() }, None) {
             prop_assert!(format == Format::Xml && error.is::<MarkupError>(), "{error}");
         }
         Ok(())

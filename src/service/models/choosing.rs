@@ -99,7 +99,7 @@ impl Service {
     fn translate_plainly(&self, model: &Arc<Model>, pair: Pair, sentence: &str) -> anyhow::Result<String> {
         let _lease = tokio::runtime::Handle::current().block_on(self.lease(model, None))?;
         let options = Options::new(model.clone(), pair);
-        Ok(self.translator.translate_blocking(vec![sentence.into()], &options, &[])?.concat())
+        Ok(self.translator.translate_blocking(vec![sentence.into()], &options, None)?.concat())
     }
 
     fn keep(&self, choice: ChoiceRecord) -> Result<()> {

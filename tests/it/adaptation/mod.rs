@@ -98,7 +98,7 @@ fn weights(outcome: &Outcome) -> Vec<u8> {
 fn translate(model: &Arc<Model>, outcome: Option<&Outcome>, text: &str) -> String {
     let options =
         Options { adapter: outcome.map(|it| it.adapter.clone()), ..Options::new(model.clone(), model.pairs()[0]) };
-    Translator::start(1).unwrap().translate_blocking(vec![text.into()], &options, &[]).unwrap().remove(0)
+    Translator::start(1).unwrap().translate_blocking(vec![text.into()], &options, None).unwrap().remove(0)
 }
 
 fn run(task: Task) -> Outcome {

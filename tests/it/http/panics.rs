@@ -95,8 +95,8 @@ impl Guide for PanickingGuide {
 fn a_worker_outlives_a_panic_in_its_batch() {
     let model = Model::load(&TINY_MODEL.parse().unwrap(), Precision::Int8).unwrap();
     let (translator, options) = (Translator::start(1).unwrap(), Options::new(model, "en-de".parse().unwrap()));
-    let translate = |guides: &[Arc<dyn Guide>]| translator.translate_blocking(vec![english(0..1)], &options, guides);
-    let before = translate(&[]).unwrap();
-    assert!(translate(&[Arc::new(PanickingGuide)]).unwrap_err().to_string().contains("the model failed"));
-    assert_eq!(translate(&[]).unwrap(), before);
+    let translate = |guide| translator.translate_blocking(vec![english(0..1)], &options, guide);
+    let (before, guide): (_, Arc<dyn Guide>) = (translate(None).unwrap(), Arc::new(PanickingGuide));
+    assert!(translate(Some(&guide)).unwrap_err().to_string().contains("the model failed"));
+    assert_eq!(translate(None).unwrap(), before);
 }

@@ -161,7 +161,7 @@ fn a_text_does_not_depend_on_its_batch() {
     let bench = &BENCHES[0];
     let texts = ["The <b>old</b> house.", "See {page} for 🚲 more", "A plain one, and rather longer than the others."];
     let options = Options { format: Format::Html, ..bench.options.clone() };
-    let together = bench.translator.translate_blocking(texts.map(String::from).into(), &options, &[]).unwrap();
+    let together = bench.translator.translate_blocking(texts.map(String::from).into(), &options, None).unwrap();
     assert_eq!(together, texts.map(|text| bench.translate_with(text, &options)));
 }
 
@@ -177,7 +177,7 @@ fn terms_never_make_a_sentence_too_long_for_the_model() {
 fn malformed_xml_is_refused() {
     let options = Options { format: Format::Xml, ..BENCHES[0].options.clone() };
     for text in ["<a>open", "shut</a>", "<a><b></a></b>", "fish & chips", "<a href='"] {
-        let error = BENCHES[0].translator.translate_blocking(vec![text.into()], &options, &[]).unwrap_err();
+        let error = BENCHES[0].translator.translate_blocking(vec![text.into()], &options, None).unwrap_err();
         assert!(error.is::<MarkupError>(), "{text}: {error}");
     }
 }

@@ -26,6 +26,6 @@ impl Bench {
     }
 
     fn translate_with(&self, text: &str, options: &Options) -> String {
-        self.translator.translate_blocking(vec![text.into()], options, &[]).unwrap().remove(0)
+        self.translator.translate_blocking(vec![text.into()], options, None).unwrap().remove(0)
     }
 }

@@ -17,7 +17,7 @@ pub static T5: LazyLock<Bench> = LazyLock::new(|| Bench::new("google-t5/t5-small
 #[track_caller]
 pub fn check(options: Options, cases: &[(&str, &str)]) {
     let texts = cases.iter().map(|case| case.0.into()).collect();
-    let outputs = T5.translator.translate_blocking(texts, &options, &[]).unwrap();
+    let outputs = T5.translator.translate_blocking(texts, &options, None).unwrap();
     let is_wrong = |(output, (_, pattern)): &(&String, &(&str, &str))| !Regex::new(pattern).unwrap().is_match(output);
     let wrong: Vec<_> = outputs.iter().zip(cases).filter(is_wrong).collect();
     assert!(wrong.is_empty(), "{wrong:#?}");
