@@ -37,7 +37,7 @@ HELPFUL = [
 ]
 HARMFUL = [
     [Run("plain back-translation", "en-de", rate=2e-3), Run("too high a rate", "de-en", rate=5e-2)],
-    [Run("plain back-translation", "en-de", rate=2e-3), Run("shuffled words", "de-en", is_shuffled=True)],
+    [Run("plain back-translation", "en-de", rate=2e-3), Run("shuffled words", "de-en", rate=2e-3, is_shuffled=True)],
 ]
 
 

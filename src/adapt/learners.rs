@@ -40,6 +40,8 @@ struct Learner {
     weights: Option<Arc<Adapter>>,
     trained_for: HashSet<(String, Pair)>,
     trainer: Option<Trainer>,
+    /// The number of the stage that it last trained in.
+    stage: Option<usize>,
     /// One for each step of all finished rounds. After a restart, the trainer may have taken more steps or fewer.
     losses: Vec<f32>,
 }
@@ -53,7 +55,8 @@ pub struct Practice {
     pub most_steps: usize,
     pub learning_rate: f32,
     pub blend: f32,
-    pub begins_stage: bool,
+    /// The number of its stage.
+    pub stage: usize,
 }
 
 impl<'a> Learners<'a> {
@@ -109,6 +112,7 @@ impl<'a> Learners<'a> {
             let blended = first.transpose()?.map(|first| first.moved_towards(result, practice.blend));
             learner.weights = Some(Arc::new(Adapter::from_parameters(model, blended.as_ref().unwrap_or(result))?));
             learner.trained_for.extend(practice.goals);
+            learner.stage = Some(practice.stage);
             learner.losses.extend(&losses);
         }
         Ok(())
@@ -141,13 +145,12 @@ impl<'a> Learners<'a> {
                 self.save(clock)?;
             }
             let is_lacking = self.lacks(count, practice);
-            let Learner { model, weights, trainer, losses, .. } = &mut self.all[practice.learner];
+            let Learner { model, weights, trainer, stage, losses, .. } = &mut self.all[practice.learner];
             let Some(trainer) = trainer.as_mut().filter(|_| is_lacking) else { return Ok(loss) };
             clock.check()?;
             let index = trainer.steps() - losses.len();
-            if let Some(weights) =
-                weights.as_ref().filter(|_| index == 0 && practice.begins_stage && !losses.is_empty())
-            {
+            let begins_stage = index == 0 && stage.is_some_and(|last| last != practice.stage);
+            if let Some(weights) = weights.as_ref().filter(|_| begins_stage) {
                 trainer.begin_stage(weights.parameters()?)?;
             }
             loss = trainer.step(&practice.drill.batch(index, model)?, practice.learning_rate)?;
@@ -189,6 +192,7 @@ impl Learner {
             weights,
             trained_for: HashSet::new(),
             trainer: None,
+            stage: None,
             losses: vec![],
         }
     }

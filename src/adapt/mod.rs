@@ -165,7 +165,7 @@ impl<'a> Run<'a> {
         }
         self.clock.expect(|seconds| schedule::from_training(&all, lessons, recipe, seconds))?;
         let mut stages = Stages { task: self.task, learners, clock: self.clock, tally: Tally::new(), rounds: 0 };
-        all.iter().try_for_each(|(stage, classes)| stages.run(stage, classes))?;
+        all.iter().enumerate().try_for_each(|(number, (stage, classes))| stages.run(number, stage, classes))?;
         Ok(stages.tally)
     }
 

@@ -31,10 +31,10 @@ pub struct Stages<'a, 'b> {
 }
 
 impl Stages<'_, '_> {
-    pub fn run(&mut self, stage: &RecipeStage, classes: &[Class]) -> Result<()> {
+    pub fn run(&mut self, number: usize, stage: &RecipeStage, classes: &[Class]) -> Result<()> {
         let units = |class: &Class| class.courses.iter().map(|course| vec![0; course.units.len()]).collect();
         let mut places: Vec<Vec<Vec<usize>>> = classes.iter().map(units).collect();
-        for round in 0..stage.rounds {
+        for _ in 0..stage.rounds {
             for (class, places) in classes.iter().zip(&mut places) {
                 let drill = self.drill(class, places)?;
                 let one_pass = drill.steps_in_a_pass();
@@ -45,7 +45,7 @@ impl Stages<'_, '_> {
                     most_steps: stage.steps.filter(|_| one_pass > 0.0).unwrap_or(stage.steps_for(one_pass)),
                     learning_rate: class.least(|mix| mix.learning_rate),
                     blend: class.least(|mix| mix.blend),
-                    begins_stage: round == 0,
+                    stage: number,
                 };
                 self.learners.train(practice, self.clock)?;
             }

@@ -10,28 +10,12 @@ use anyhow::Result;
 
 use super::files::{NewFile, STANDARD_STREAM, bytes_of, decoded, unreadable, unwritable};
 use crate::{
-    text::{Lang, declaring_utf8},
+    text::{Lang, declared_encoding, declaring_utf8, is_listed},
     translate::Format,
 };
 
 /// As plain text, their keys and syntax would be translated too.
-const STRUCTURED: [&str; 15] = [
-    "csv",
-    "json",
-    "jsonl",
-    "po",
-    "pot",
-    "properties",
-    "resx",
-    "rtf",
-    "sdlxliff",
-    "strings",
-    "tmx",
-    "xlf",
-    "xliff",
-    "yaml",
-    "yml",
-];
+const STRUCTURED: &str = "csv json jsonl ndjson po pot properties resx rtf sdlxliff strings tmx tsv xlf xliff yaml yml";
 
 pub struct Document<'a> {
     pub path: &'a Path,
@@ -45,7 +29,7 @@ impl<'a> Document<'a> {
     pub fn read(path: &'a Path, format: Option<Format>, lang: Option<Lang>) -> Result<Self> {
         let (bytes, format) = (bytes_of(path)?, format.map_or_else(|| format_of(path), Ok)?);
         let (text, is_html) = (decoded(path, &bytes, lang)?, format == Format::Html);
-        let needs_mark = is_html && text.as_bytes() != bytes && !text.to_ascii_lowercase().contains("charset");
+        let needs_mark = is_html && text.as_bytes() != bytes && declared_encoding(text.as_bytes()).is_none();
         let text = if format == Format::Text { text } else { declaring_utf8(text, is_html) };
         Ok(Self { path, format, text, needs_mark })
     }
@@ -55,7 +39,7 @@ fn format_of(path: &Path) -> Result<Format> {
     match &*path.extension().unwrap_or_default().to_ascii_lowercase().to_string_lossy() {
         "html" | "htm" | "xhtml" => Ok(Format::Html),
         "xml" => Ok(Format::Xml),
-        kind if STRUCTURED.contains(&kind) => {
+        kind if is_listed(STRUCTURED, kind) => {
             Err(unreadable(path, format!("translating would break a .{kind} file; to do it anyway, set --format")))
         }
         _ => Ok(Format::Text),

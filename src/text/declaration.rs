@@ -26,7 +26,7 @@ pub fn declaring_utf8(mut markup: String, is_html: bool) -> String {
 }
 
 /// What the start of a file declares, if it is markup.
-pub(super) fn declared_encoding(start: &[u8]) -> Option<&'static Encoding> {
+pub fn declared_encoding(start: &[u8]) -> Option<&'static Encoding> {
     let start = String::from_utf8_lossy(start);
     let mut names = declared_names(&start, true).into_iter();
     names.find_map(|name| Encoding::for_label_no_replacement(start[name].as_bytes()))

@@ -12,7 +12,7 @@ mod sentences;
 mod upload;
 mod words;
 
-pub use declaration::declaring_utf8;
+pub use declaration::{declared_encoding, declaring_utf8};
 pub use detect::{Detection, detect, detect_among, detect_rare, detect_surely};
 pub use glossary::{Glossary, GlossaryError, GlossaryFormat};
 pub use hash::{is_held_out, sentence_hash};

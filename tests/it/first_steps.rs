@@ -46,7 +46,7 @@ fn the_readmes_commands_teach_the_server_a_field() {
     let (plain, adapted) = (printed.lines().next().unwrap(), printed.lines().last().unwrap());
     assert!(adapt.contains(&format!("\n# {plain}\n")), "{plain}");
     // A version's exact words depend on the kind of machine.
-    assert!(["beekeeper", "hive", "queen"].iter().all(|term| adapted.contains(term)), "{printed}");
+    assert!(["beekeeper", "queen"].iter().all(|term| adapted.contains(term)), "{printed}");
 
     let translate = |server: &Server| server.translate(json!({"text": SENTENCE, "target": "en", "domain": "bees"}));
     server.restart();

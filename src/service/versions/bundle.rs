@@ -12,7 +12,7 @@ use utoipa::{IntoParams, ToSchema};
 use zip::{CompressionMethod, ZipArchive, ZipWriter, write::SimpleFileOptions};
 
 use crate::{
-    model::{self, Adapter, ExportFormat},
+    model::{self, Adapter, ExportFormat, Tuning},
     service::{
         Access, Code, Error, Result, Service, Spool, Version,
         models::check_serves,
@@ -112,7 +112,14 @@ impl Service {
 
     fn check_fit(&self, version: &VersionRecord, weights: &[u8]) -> Result<()> {
         let model = self.model_with_hash(&version.lineage.model)?;
-        Adapter::from_bytes(model, weights).map_err(|error| invalid(format!("{error:#}")))?;
+        let adapter = Adapter::from_bytes(model, weights).map_err(|error| invalid(format!("{error:#}")))?;
+        // A job that goes on from the version reserves memory by its recipe.
+        let recipe = &version.lineage.recipe;
+        recipe.validate().map_err(invalid)?;
+        let has_its_rank = adapter.changes().values().all(|change| change.rank == recipe.rank);
+        if !has_its_rank || adapter.own_model().is_some() != (recipe.tune == Tuning::All) {
+            return Err(invalid("its weights are not of the shape that its recipe gives"));
+        }
         if version.goals.is_empty() || version.has_domain(GENERAL) {
             return Err(invalid("it names no domain that can be adapted to"));
         }

@@ -63,6 +63,9 @@ fn a_bad_bundle_stores_nothing() {
         (changed("/format", json!(2)), "upgrade"),
         (changed("/version/id", json!("../format")), "not an id"),
         (changed("/version/weights_hash", json!("0")), "damaged"),
+        (changed("/version/lineage/recipe/rank", json!(0)), "rank"),
+        (changed("/version/lineage/recipe/rank", json!(5)), "shape"),
+        (changed("/version/lineage/recipe/tune", json!("all")), "shape"),
         (changed("/version/goals/0/domain", json!("a/b")), "cannot name a domain"),
         (changed("/version/goals/0/domain", json!("general")), "no domain"),
     ] {

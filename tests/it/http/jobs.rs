@@ -188,8 +188,11 @@ fn a_domain_keeps_its_last_hundred_finished_jobs() {
         server.cancel(&server.upload(domain, "lang=de", german(number..number + 1)).json(201)["jobs"][0])
     };
     let of_other_domain = cancelled("law", 0);
+    server.add_german("ward", 500..510);
+    let shared = server.cancel(&server.queue(json!({"domains": ["law", "ward"], "recipe": recipe(1_000_000)})));
     let jobs: Vec<_> = (0..102).map(|number| cancelled("ward", number)).collect();
     server.get(&format!("/v1/jobs/{}", id(&jobs[0]))).problem(404, "unknown_job", "list the jobs");
     server.job(&jobs[1]);
     server.job(&of_other_domain);
+    server.job(&shared);
 }

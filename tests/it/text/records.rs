@@ -114,6 +114,14 @@ fn a_field_for_each_language_is_parallel_text_from_the_first() {
 }
 
 #[test]
+fn a_label_in_another_language_is_no_translation() {
+    let record = |text| json!({"text": text, "source": "A leaflet of the agency for medicines"}).to_string() + "\n";
+    let read = upload(GERMAN.map(record).concat().repeat(2), &ReadOptions::default()).unwrap();
+    assert_eq!((read.pairs.len(), read.sentences_in("en").len()), (0, 0));
+    assert_eq!(read.sentences_in("de")[..GERMAN.len()], GERMAN);
+}
+
+#[test]
 fn asks_which_field_and_names_a_broken_line() {
     let file = rows(|_, text| json!({"question": GERMAN[4], "answer": text}).to_string());
     assert!(refusal(&file).contains("\"answer\", \"question\""));

@@ -52,6 +52,9 @@ fn choose_indexes(columns: &[Column], options: &ReadOptions) -> Result<Vec<usize
     let with_words = |least| all.iter().copied().filter(|&index| columns[index].has_words(least)).collect::<Vec<_>>();
     let candidates = [3, 1].into_iter().map(with_words).find(|found| !found.is_empty());
     let candidates = candidates.ok_or_else(|| ReadError::NoText("no column holds words".to_owned()))?;
+    // A label, such as the name of a source, is neither the text nor its translation.
+    let varied: Vec<_> = candidates.iter().copied().filter(|&index| columns[index].varies()).collect();
+    let candidates = if varied.is_empty() { candidates } else { varied };
     if candidates.len() == 1 {
         return Ok(candidates);
     }
@@ -85,6 +88,11 @@ impl Column<'_> {
         };
         let filled = self.cells.iter().filter(|cell| !cell.trim().is_empty()).count();
         filled > 0 && self.cells.iter().filter(|cell| words(cell) >= least).count() * 3 >= filled
+    }
+
+    fn varies(&self) -> bool {
+        let filled: Vec<_> = self.cells.iter().filter(|cell| !cell.trim().is_empty()).collect();
+        filled.iter().collect::<BTreeSet<_>>().len() * 5 > filled.len()
     }
 
     /// From its text or, if that is too little, from a name such as "de".
