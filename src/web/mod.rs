@@ -31,6 +31,7 @@ const ASSETS: &[Asset] = assets! {
     "lib/links.js": JS,
     "lib/patience.js": JS,
     "lib/problem.js": JS,
+    "lib/queue.js": JS,
     "lib/words.js": JS,
     "main.js": JS,
     "parts/activation.js": JS,

@@ -3,7 +3,13 @@
 type Counts = Record<string, number>;
 type DomainPair = { domain: string; pair: string };
 type Models = { models: { pairs: string[] }[]; on_demand: string[] };
-type Translation = { text: string; source: string; model: string | null; version: string | null };
+type Translation = {
+  text: string;
+  source: string;
+  model: string | null;
+  version: string | null;
+  into_english?: { version: string | null };
+};
 
 type Corpus = {
   id: string;
@@ -64,7 +70,7 @@ type Version = {
   serves: DomainPair[];
   active_for: DomainPair[];
   model_loaded: boolean;
-  lineage: { model: { name: string }; corpora: { sentences: number }[]; recipe: { name: string }; seed: number };
+  lineage: { model: { name: string }; corpora: { sentences: number }[]; recipe: { name: string } };
   report: { goals: GoalReport[]; loss_curve: number[]; seconds: number; samples: Sample[]; terms: LearnedTerm[] };
 };
 

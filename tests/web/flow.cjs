@@ -72,6 +72,52 @@ pageTest("uploads say what was kept, fill the scenario's boxes, and say what to 
   await server.send("DELETE", "domains/general");
 });
 
+pageTest("several files lead to one job after the last, even if that one is refused", async (page) => {
+  const warnsOfClosing = () => page.evaluate(() => !dispatchEvent(new Event("beforeunload", { cancelable: true })));
+  const lines = GERMAN.split("\n");
+  const files = {
+    "one.txt": lines.slice(0, 200).join("\n"),
+    "two.txt": lines.slice(200).join("\n"),
+    "junk.txt": "12345 678",
+  };
+  await page.goto("/#/domains/several?pair=en-de");
+  const held = new Promise((resolve) => page.route(/name=two\.txt/, resolve));
+  await drop(page.getByText("Drop files here"), files);
+  const second = await held;
+  assert.deepEqual((await server.get("jobs?domain=several")).items, []);
+  assert.ok(await warnsOfClosing());
+
+  await second.continue();
+  await shows(page.getByRole("log"), "junk.txt No sentence was kept. It needs running text");
+  await link(list(page, "Versions"), "Read the report").press("Enter");
+  await shows(page, "from 400 sentences");
+  assert.equal((await server.get("jobs?domain=several")).items.length, 1);
+  assert.ok(!(await warnsOfClosing()));
+});
+
+pageTest("a new domain's pair goes with uploads only until the domain has it", async (page) => {
+  await page.goto("/#/domains/first?pair=en-de");
+  await field(page, "Start a job after uploading").uncheck();
+  await pick(field(page, "Choose files"), "german.txt", GERMAN);
+  await page.getByRole("region", { name: "English to German" }).waitFor();
+  await server.setPairs("first", ["de-en"]);
+  await pick(field(page, "Choose files"), "english.txt", ENGLISH);
+  await shows(list(page, "Corpora"), "english.txt");
+  assert.deepEqual(await server.pairsOf("first"), ["de-en"]);
+});
+
+pageTest("adding a pair keeps one that was added elsewhere meanwhile", async (page) => {
+  await server.addGerman("meanwhile");
+  await server.setPairs("meanwhile", []);
+  await page.goto("/#/domains/meanwhile");
+  await button(page, "Add a pair").click();
+  await field(page, "Pair").selectOption("German to English");
+  await server.setPairs("meanwhile", ["en-de"]);
+  await answerDialog(page, "Add");
+  await page.getByRole("region", { name: "German to English" }).waitFor();
+  assert.deepEqual(await server.pairsOf("meanwhile"), ["de-en", "en-de"]);
+});
+
 pageTest("a domain can gain a pair, and be deleted", async (page) => {
   await server.addGerman("pairs");
   await page.goto("/#/domains/pairs");
@@ -106,6 +152,8 @@ pageTest("typing translates with the plain model and with the domain", async (pa
   await showsTranslation(page, "adapted", adapted);
   await field(page, "From").selectOption("Detect the language");
   await shows(page, "Detected English");
+  await field(page, "Text to translate").fill(GERMAN.split("\n")[0]);
+  await shows(page.locator(".adapted"), "Already in this language");
 });
 
 pageTest("the words that differ are marked, and translations stay text", async (page) => {
@@ -115,6 +163,7 @@ pageTest("the words that differ are marked, and translations stay text", async (
   await amend(page, "**/v1/translate", (reply, { domain }) => (reply.translations[0].text = domain ? adapted : plain));
   await page.goto("/#/?source=en&target=de&domain=marks");
   await field(page, "Text to translate").fill(MARKUP);
+  await showsTranslation(page, "plain", plain);
   await showsTranslation(page, "adapted", adapted);
   assert.deepEqual(await marks(page, "plain"), ["Doktor"]);
   assert.deepEqual(await marks(page, "adapted"), ["behandelnde Arzt", "heim"]);
@@ -200,6 +249,35 @@ pageTest("a version can be tried, activated, rolled back, downloaded and deleted
   await answerDialog(page, "Delete anyway");
   await showsHeading(page, "versions");
   assert.deepEqual((await server.get("versions?domain=versions")).items, []);
+});
+
+pageTest("rolling back leaves a version alone that was activated meanwhile", async (page) => {
+  await server.addGerman("overtaken");
+  const [shown, newer] = [await server.train("overtaken"), await server.train("overtaken")];
+  await server.activate(shown);
+  await page.goto(`/#/versions/${shown}`);
+  await button(page, "Roll back").waitFor();
+  await server.activate(newer);
+  await button(page, "Roll back").click();
+  await shows(page.getByRole("alert"), "nothing was rolled back");
+  await shows(page, "Not active");
+  assert.equal((await server.choiceOf("overtaken")).active_version, newer);
+});
+
+pageTest("a glossary's row that is added and removed again has no effect", async (page) => {
+  await server.addGerman("undone");
+  await server.putGlossary("undone", { nurse: "Pflegekraft", ward: "Station" });
+  await page.goto("/#/domains/undone/glossary/en-de");
+  for (const term of ["nurse", "ward"]) {
+    await button(page, "Add a term").click();
+    await field(page, "Term").first().fill(term);
+    await page.getByRole("button", { name: "Remove" }).first().click();
+  }
+  await button(page, "Remove ward").click();
+  await field(page, "Translation").fill("Schwester");
+  await button(page, "Save").click();
+  await shows(page, "1 term saved");
+  assert.deepEqual(await server.glossary("undone"), { nurse: "Schwester" });
 });
 
 pageTest("a glossary can be edited, on top of what others have saved meanwhile", async (page) => {

@@ -33,6 +33,8 @@ const startEndlessJob = (domain) => call("POST", "jobs", { domains: [domain], re
 const activate = (version) => call("POST", `versions/${version}/activate`);
 const glossary = (domain) => get(`domains/${domain}/glossary?pair=en-de`);
 const putGlossary = (domain, terms) => call("PUT", `domains/${domain}/glossary?pair=en-de`, terms);
+const setPairs = (domain, pairs) => call("PATCH", `domains/${domain}`, { pairs });
+const pairsOf = async (domain) => (await get(`domains/${domain}`)).pairs.map(({ pair }) => pair).sort();
 const newKey = (scope, domains) => call("POST", "keys", { name: "test", scope, domains });
 
 async function choiceOf(domain) {
@@ -51,8 +53,10 @@ module.exports = {
   get,
   glossary,
   newKey,
+  pairsOf,
   putGlossary,
   send,
+  setPairs,
   startEndlessJob,
   train,
   translate,

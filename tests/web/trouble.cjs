@@ -59,9 +59,15 @@ pageTest("a key is remembered only if asked, and can be forgotten", async (page)
 
 pageTest("a key that only translates can use a domain, and is told what it cannot do", async (page) => {
   await server.addGerman("narrow");
-  await server.activate(await server.train("narrow"));
-  await open(page, "/", (await server.newKey("translate", ["narrow"])).secret);
+  const id = await server.train("narrow");
+  await open(
+    page,
+    `/#/?source=en&target=de&domain=narrow&version=${id}`,
+    (await server.newKey("translate", ["narrow"])).secret,
+  );
   await field(page, "Text to translate").fill(ENGLISH);
+  await showsTranslation(page, "adapted", await server.translate(ENGLISH, { version: id }));
+  await server.activate(id);
   await field(page, "Domain").fill("narrow");
   await showsTranslation(page, "adapted", await server.translate(ENGLISH, { domain: "narrow" }));
   await field(page, "Domain").fill("other");
@@ -74,10 +80,11 @@ pageTest("a key that only translates can use a domain, and is told what it canno
 
 pageTest("a key for one domain manages it, and a deleted key is asked for without losing the work", async (page) => {
   await server.addGerman("own");
-  await server.send("POST", "domains/general/corpora?lang=en", ENGLISH);
+  await server.send("POST", "domains/general/corpora?lang=de", GERMAN);
   const key = await server.newKey("manage", ["own"]);
   await open(page, "/#/domains/own", key.secret);
   await shows(page, "Hidden from your key");
+  assert.equal(await link(page, "general").count(), 0);
   assert.equal((await download(button(page, "Download leaflets.txt"))).bytes.toString(), GERMAN);
 
   await link(page, "Glossary").click();
@@ -118,6 +125,18 @@ pageTest("newer text takes the place of a translation that is still on its way",
   ]);
   assert.equal(dropped.postDataJSON().text, "Slow");
   await showsTranslation(page, "plain", await server.translate(ENGLISH));
+});
+
+pageTest("a pane that waits neither holds up the other nor shows another domain's translation", async (page) => {
+  await Promise.all(["quick", "slow"].map(server.addGerman));
+  await open(page, "/#/?source=en&target=de&domain=quick");
+  await field(page, "Text to translate").fill("Hello");
+  await showsTranslation(page, "adapted", await server.translate("Hello"));
+  await page.route("**/v1/translate", (route) => route.request().postDataJSON().domain || route.continue());
+  await field(page, "Domain").selectOption("slow");
+  await field(page, "Text to translate").fill(ENGLISH);
+  await showsTranslation(page, "plain", await server.translate(ENGLISH));
+  assert.equal(await page.locator(".adapted .output").textContent(), "");
 });
 
 pageTest("a job's page outlives a broken stream, and says why a job failed", async (page) => {

@@ -25,6 +25,12 @@ export const domains = () => list("domains");
 /** @type {(name: string) => Promise<Domain>} */
 export const domain = (name) => json("GET", path`domains/${name}`);
 
+/** @type {() => Promise<Corpus[] | null>} Null for a key that is limited to some domains. */
+export const generalCorpora = () =>
+  domain(GENERAL)
+    .catch(nullIf("unknown_domain"))
+    .then((general) => general?.corpora ?? [], nullIf("forbidden"));
+
 /** @type {(name: string, pairs: string[]) => Promise<Domain>} */
 export const setPairs = (name, pairs) => json("PATCH", path`domains/${name}`, { body: JSON.stringify({ pairs }) });
 
@@ -72,9 +78,9 @@ export const jobs = (domain) => list("jobs", { domain });
 /** @type {(id: string) => Promise<Job>} */
 export const job = (id) => json("GET", path`jobs/${id}`);
 
-/** @type {(goal: DomainPair, seconds?: number) => Promise<Job>} */
-export const startJob = ({ domain, pair }, seconds) =>
-  json("POST", "jobs", { body: JSON.stringify({ domains: [domain], pairs: [pair], budget_seconds: seconds }) });
+/** @type {(domain: string, pairs: string[], seconds?: number) => Promise<Job>} */
+export const startJob = (domain, pairs, seconds) =>
+  json("POST", "jobs", { body: JSON.stringify({ domains: [domain], pairs, budget_seconds: seconds }) });
 
 /** @type {(id: string) => Promise<Job>} */
 export const cancelJob = (id) => json("DELETE", path`jobs/${id}`);

@@ -11,6 +11,11 @@ addEventListener("beforeunload", (event) => {
   if ([...drafts.values()].some((draft) => draft.changes().length)) event.preventDefault();
 });
 
+/** @param {string} domain */
+export function forgetDrafts(domain) {
+  for (const [name, { goal }] of drafts) if (goal.domain === domain) drafts.delete(name);
+}
+
 /** @param {Row} row */
 function isChanged({ term, translation, stored, isRemoved }) {
   if (!stored) return !isRemoved && Boolean(term || translation);
@@ -55,7 +60,7 @@ export class Draft {
     const written = changes.filter((row) => !row.isRemoved).map((row) => [row.term.trim(), row.translation.trim()]);
     const replaced = new Set([...changes.map((row) => row.stored?.[0]), ...written.map(([term]) => term)]);
     // A term that is on two of the user's own rows stays twice, so that the server names the contradiction.
-    for (const row of this.rows) if (!isChanged(row)) replaced.delete(row.term);
+    for (const row of this.rows) if (row.stored && !isChanged(row)) replaced.delete(row.term);
     return [...latest.filter(([term]) => !replaced.has(term)), ...written];
   }
 }

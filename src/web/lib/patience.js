@@ -1,6 +1,8 @@
 // Waiting out what passes by itself.
 
-import { Problem } from "./problem.js";
+import { hasCode } from "./problem.js";
+
+/** @typedef {import("./problem.js").Problem} Problem */
 
 const PASSING = ["offline", "not_ready", "overloaded", "memory_busy"];
 
@@ -13,7 +15,7 @@ export async function patiently(attempt, signal, onWait) {
     try {
       return await attempt();
     } catch (error) {
-      if (signal.aborted || !(error instanceof Problem && PASSING.includes(error.code))) throw error;
+      if (signal.aborted || !hasCode(error, ...PASSING)) throw error;
       if (error.code !== reported) onWait(error);
       reported = error.code;
       await pause(error.retrySeconds * 1000, signal);

@@ -22,7 +22,7 @@ export class Problem extends Error {
   }
 }
 
-/** @type {(error: unknown, ...codes: string[]) => boolean} */
+/** @type {(error: unknown, ...codes: string[]) => error is Problem} */
 export function hasCode(error, ...codes) {
   return error instanceof Problem && codes.includes(error.code);
 }

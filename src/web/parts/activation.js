@@ -19,10 +19,18 @@ export function activateButton({ id }, goal, refresh) {
   return action("Activate", activate, { id: buttonId(goal), class: "primary" });
 }
 
-/** @type {(goal: DomainPair, refresh: Refresh) => HTMLElement} */
-export function rollBackButton(goal, refresh) {
+/** @type {(domain: Domain, goal: DomainPair) => string | null | undefined} */
+const activeIn = ({ pairs }, goal) => pairs.find(({ pair }) => pair === goal.pair)?.active_version;
+
+/** @type {(shown: string | null, goal: DomainPair, refresh: Refresh) => HTMLElement} */
+export function rollBackButton(shown, goal, refresh) {
   const rollBack = async () => {
-    const active = (await api.rollBack(goal)).pairs.find(({ pair }) => pair === goal.pair)?.active_version;
+    // The server steps back from whichever version is active, and a job may have activated another.
+    if (activeIn(await api.domain(goal.domain), goal) !== shown) {
+      await refresh();
+      throw new Error("The active version has changed meanwhile, so nothing was rolled back.");
+    }
+    const active = activeIn(await api.rollBack(goal), goal);
     announce(active ? `Rolled back. ${versionName(active)} is now active.` : "Rolled back.");
     await refresh();
   };

@@ -19,12 +19,26 @@ class Pane {
   note = h("span", { class: "muted small" });
   output = h("div", { class: "output", dir: "auto", "aria-live": "polite" });
   copy = action("Copy", () => this.#copy(), { class: "quiet" });
+  #choice = "";
 
   /** @param {string} kind */
   constructor(kind) {
     this.title.id = `${kind}-title`;
     const head = h("div", { class: "pane-head" }, this.title, this.note, this.copy);
     this.element = h("section", { class: `card pane ${kind}`, "aria-labelledby": this.title.id }, head, this.output);
+  }
+
+  /** @type {(title: string, choice: Choice) => void} Drops what another choice gave. */
+  turnTo(title, choice) {
+    setText(this.title, title);
+    if (JSON.stringify(choice) !== this.#choice) this.show(null);
+    this.#choice = JSON.stringify(choice);
+  }
+
+  /** An earlier text's translation stays, greyed, so that the pane does not blink at every key. */
+  wait() {
+    this.output.ariaBusy = "true";
+    this.copy.hidden = true;
   }
 
   /** @type {(content: Child, note?: Child, lang?: string) => void} Only a translation has a `lang`. */
@@ -49,23 +63,24 @@ export class Comparison {
   #superseded = new AbortController();
   element = h("div", { class: "panes" }, this.#plain.element, this.#adapted.element);
 
-  /** @type {(text: string, choice: Choice, invitation: Child) => Promise<void>} It supersedes the call before. */
-  async update(text, choice, invitation) {
+  /** @type {(text: string, choice: Choice, invitation: Child) => void} It supersedes the call before. */
+  update(text, choice, invitation) {
     const signal = this.stop();
-    const compares = Boolean(choice.domain || choice.version);
-    setText(this.#plain.title, "Plain model");
-    setText(this.#adapted.title, choice.domain ? `With ${choice.domain}` : "With a domain");
+    const languages = { source: choice.source, target: choice.target };
+    const compares = choice.domain ?? (choice.version && versionName(choice.version));
+    this.#plain.turnTo("Plain model", languages);
+    this.#adapted.turnTo(`With ${compares ?? "a domain"}`, choice);
     if (!compares) this.#adapted.show(hint(invitation));
     const panes = compares ? [this.#plain, this.#adapted] : [this.#plain];
     if (!text.trim()) return panes.forEach((pane) => pane.show(hint("The translation appears here as you type.")));
 
-    for (const pane of panes) pane.output.ariaBusy = "true";
-    const requests = [
-      { text, source: choice.source, target: choice.target },
-      { text, ...choice },
-    ];
-    const [plain, adapted] = await Promise.all(panes.map((pane, index) => translation(pane, requests[index], signal)));
-    if (!signal.aborted) this.#show(plain, adapted, choice);
+    /** @type {(Translation | null)[]} */
+    const replies = [null, null];
+    // Each is shown as it comes, since the other may wait long for a busy server.
+    panes.forEach(async (pane, index) => {
+      replies[index] = await translation(pane, { text, ...[languages, choice][index] }, signal);
+      if (replies[index] && !signal.aborted) this.#show(replies[0], replies[1], choice);
+    });
   }
 
   /** Drops the replies that are still to come. */
@@ -78,11 +93,20 @@ export class Comparison {
   /** @type {(plain: Translation | null, adapted: Translation | null, choice: Choice) => void} */
   #show(plain, adapted, { source, target }) {
     const [before, after] = plain && adapted ? marked(plain.text, adapted.text) : [plain?.text, adapted?.text];
-    if (plain) this.#plain.show(before, source ? plain.model : `Detected ${language(plain.source)}`, target);
-    if (!adapted) return;
-    const link = adapted.version && h("a", { href: links.version(adapted.version) }, versionName(adapted.version));
-    this.#adapted.show(after, link ?? "No active version for this pair", target);
+    if (plain)
+      this.#plain.show(before, source ? (plain.model ?? UNCHANGED) : `Detected ${language(plain.source)}`, target);
+    if (adapted) this.#adapted.show(after, versionsBehind(adapted), target);
   }
+}
+
+const UNCHANGED = "Already in this language";
+
+/** @type {(translation: Translation) => Child} Text that goes through English can have a version for each step. */
+function versionsBehind({ model, version, into_english }) {
+  if (!model) return UNCHANGED;
+  const ids = [...new Set([into_english?.version, version])].filter((id) => id != null);
+  if (!ids.length) return "No active version for this pair";
+  return ids.map((id, index) => [index > 0 && ", then ", h("a", { href: links.version(id) }, versionName(id))]);
 }
 
 /** @param {Child} text */
@@ -92,6 +116,7 @@ const hint = (text) => h("p", { class: "hint" }, text);
 async function translation(pane, request, signal) {
   /** @param {unknown} error */
   const report = (error) => pane.show(problemNotice(error));
+  pane.wait();
   try {
     await pause(TYPING_MILLISECONDS, signal);
     return await patiently(() => api.translate(request, signal), signal, report);

@@ -2,7 +2,7 @@
 
 import { confirmed } from "../lib/dialog.js";
 import { h } from "../lib/dom.js";
-import { Problem } from "../lib/problem.js";
+import { hasCode } from "../lib/problem.js";
 import { pairName } from "../lib/words.js";
 import { announce } from "./toasts.js";
 
@@ -15,7 +15,7 @@ export async function deleted(name, consequence, remove) {
   try {
     await remove(false);
   } catch (error) {
-    if (!(error instanceof Problem && error.code === "in_use")) throw error;
+    if (!hasCode(error, "in_use")) throw error;
     const effects = h(
       "ul",
       { class: "effects" },

@@ -27,6 +27,10 @@ const WORDING = {
   unknown_version: ["There is no such version", "It may have been deleted, or be for a domain that your key lacks."],
   unsupported_pair: ["These languages cannot be translated"],
   wrong_language: ["This is in another language"],
+  no_text: [
+    "No sentence was kept",
+    "It needs running text in a language that this server translates. A scan needs OCR first.",
+  ],
   ambiguous_upload: ["Choose a language, or a column under More options"],
   invalid_glossary: ["The glossary was not saved"],
 };

@@ -10,7 +10,7 @@ import { advice, scenario } from "./scenario.js";
 
 const BUDGET_SECONDS = [60, 600, 1800, 7200];
 
-/** @type {(status: PairStatus, domain: Domain, general: Domain | undefined, refresh: Refresh) => HTMLElement} */
+/** @type {(status: PairStatus, domain: Domain, general: Corpus[] | null, refresh: Refresh) => HTMLElement} */
 export function pairCard(status, domain, general, refresh) {
   const goal = { domain: domain.name, pair: status.pair };
   const terms = domain.glossaries.find(({ pair }) => pair === status.pair)?.entries;
@@ -44,7 +44,7 @@ function choice({ active_version, needs_wider_key, pinned }, goal, refresh) {
     : needs_wider_key
       ? "The active version is shared with a domain that your key lacks."
       : "No version is active, so the plain model answers.";
-  const rollBack = (active_version || needs_wider_key) && rollBackButton(goal, refresh);
+  const rollBack = (active_version || needs_wider_key) && rollBackButton(active_version, goal, refresh);
   return [h("div", { class: "row spread" }, h("p", {}, text), rollBack), pinned && pinNote(goal, refresh)];
 }
 
@@ -55,7 +55,7 @@ function jobForm(goal) {
   const budget = select([["", "The default"], ...budgets]);
   budget.id = `budget-${goal.pair}`;
   const start = async () => {
-    location.hash = links.job((await api.startJob(goal, Number(budget.value) || undefined)).id);
+    location.hash = links.job((await api.startJob(goal.domain, [goal.pair], Number(budget.value) || undefined)).id);
   };
   const button = action("Start a job", start, { id: `start-${goal.pair}`, class: "primary" });
   return h("div", { class: "row fields" }, field("Time to learn", budget), button);

@@ -5,11 +5,9 @@ import { h } from "../lib/dom.js";
 import { links } from "../lib/links.js";
 import { language, sentences, sides } from "../lib/words.js";
 
-/** @type {(status: PairStatus, domain: Domain, general?: Domain) => HTMLElement} */
+/** @type {(status: PairStatus, domain: Domain, general: Corpus[] | null) => HTMLElement} */
 export function scenario(status, domain, general) {
   const { source, target } = sides(status.pair);
-  // A key that is limited to some domains cannot list `general`, though the scenario shows that it has text.
-  const isHidden = !general && status.scenario.includes("O");
   /** @type {(label: Child, content: (lang: string) => HTMLElement) => HTMLElement} */
   const row = (label, content) => h("tr", {}, h("th", { scope: "row" }, label), [source, target].map(content));
   return h(
@@ -22,16 +20,16 @@ export function scenario(status, domain, general) {
       h("td"),
       [source, target].map((lang) => h("th", { scope: "col" }, language(lang))),
     ),
-    row("In this domain", (lang) => box("I", lang, domain)),
-    row(["In ", h("a", { href: links.domain(GENERAL) }, GENERAL)], (lang) =>
-      isHidden ? h("td", { class: "box" }, "Hidden from your key") : box("O", lang, general),
-    ),
+    row("In this domain", (lang) => box("I", lang, domain.corpora)),
+    general
+      ? row(["In ", h("a", { href: links.domain(GENERAL) }, GENERAL)], (lang) => box("O", lang, general))
+      : row(`In ${GENERAL}`, () => h("td", { class: "box" }, "Hidden from your key")),
   );
 }
 
-/** @type {(letter: string, lang: string, domain?: Domain) => HTMLElement} */
-function box(letter, lang, domain) {
-  const corpora = (domain?.corpora ?? []).filter(
+/** @type {(letter: string, lang: string, all: Corpus[]) => HTMLElement} */
+function box(letter, lang, all) {
+  const corpora = all.filter(
     (corpus) => corpus.role === "train" && corpus.sentences > 0 && [corpus.lang, corpus.source_lang].includes(lang),
   );
   if (!corpora.length) return h("td", { class: "box" }, "No text");

@@ -2,6 +2,7 @@
 
 import * as api from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
+import { UploadQueue } from "../lib/queue.js";
 import { corpusLanguage, count, drops, named, sentence } from "../lib/words.js";
 import { field, filePicker, select } from "./controls.js";
 import { explain } from "./notices.js";
@@ -13,21 +14,21 @@ const ROLES = [
   ["test", "Judging versions only"],
 ];
 
-/** @type {(domain: string, languages: string[], pair: string | null, refresh: Refresh) => HTMLElement} */
-export function uploader(domain, languages, pair, refresh) {
+/** @type {(domain: string, languages: string[], missingPair: () => string | null, refresh: Refresh) => HTMLElement} */
+export function uploader(domain, languages, missingPair, refresh) {
   const { form, options } = optionsForm(domain, languages);
   const outcomes = h("div", { class: "outcomes", role: "log", "aria-label": "Uploads" });
-  // One request a file, so that a bad file does not take the others with it.
-  let queue = Promise.resolve();
-  /** @param {File[]} files */
-  const take = (files) => {
-    const query = { ...options(), pair };
-    for (const file of files) {
-      const place = outcomes.appendChild(h("div", {}, outcome("busy", file.name, "Reading…")));
-      queue = queue.then(async () => fill(place, await upload(domain, file, query)));
-    }
-    queue = queue.then(refresh).catch(showFailure);
+  const queue = new UploadQueue(domain);
+  /** @param {File} file */
+  const queued = (file) => {
+    const place = outcomes.appendChild(h("div", {}, outcome("busy", file.name, "Reading…")));
+    const query = options();
+    /** @param {boolean} adapt */
+    const send = (adapt) => upload(domain, file, { ...query, adapt, pair: missingPair() }, place);
+    return { adapt: Boolean(query.adapt), send };
   };
+  /** @param {File[]} files */
+  const take = (files) => queue.add(files.map(queued)).finally(refresh).catch(showFailure);
   return h("div", { class: "card" }, h("div", { class: "columns" }, dropZone(take), form), outcomes);
 }
 
@@ -66,15 +67,23 @@ function dropZone(take) {
   return zone;
 }
 
-/** @type {(domain: string, file: File, query: Query) => Promise<Child>} Resolves to what became of the file. */
-async function upload(domain, file, query) {
-  if (!(await isReadable(file)))
-    return outcome("bad", file.name, "This cannot be read. If it is a folder, drop its files, or a zip of it.");
+/**
+ * Says in `place` what became of the file, and resolves to null if it was refused.
+ * @type {(domain: string, file: File, query: Query, place: HTMLElement) => Promise<Uploaded | null>}
+ */
+async function upload(domain, file, query, place) {
+  if (!(await isReadable(file))) {
+    fill(place, outcome("bad", file.name, "This cannot be read. If it is a folder, drop its files, or a zip of it."));
+    return null;
+  }
   try {
-    return kept(file, await api.upload(domain, file, query));
+    const uploaded = await api.upload(domain, file, query);
+    fill(place, kept(file, uploaded));
+    return uploaded;
   } catch (error) {
     const { title, advice } = explain(error, "Nothing was kept");
-    return outcome("bad", file.name, `${title}. ${advice}`);
+    fill(place, outcome("bad", file.name, `${title}. ${advice}`));
+    return null;
   }
 }
 

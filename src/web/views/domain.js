@@ -1,7 +1,9 @@
 import * as api from "../lib/api.js";
 import { ask } from "../lib/dialog.js";
 import { fill, h } from "../lib/dom.js";
+import { forgetDrafts } from "../lib/draft.js";
 import { links } from "../lib/links.js";
+import { nullIf } from "../lib/problem.js";
 import { language, named, pairName, sides } from "../lib/words.js";
 import { action, field, select } from "../parts/controls.js";
 import { deleted } from "../parts/deletion.js";
@@ -11,7 +13,7 @@ import { pairCard } from "../parts/pair.js";
 import { liveJob } from "../parts/progress.js";
 import { uploader } from "../parts/upload.js";
 
-/** @typedef {{domain: Domain, general?: Domain, versions: Version[], jobs: Job[]}} Loaded */
+/** @typedef {{domain: Domain, general: Corpus[] | null, versions: Version[], jobs: Job[]}} Loaded */
 
 /** @type {View} The upload comes first, so that nothing which it causes pushes its own outcome out of sight. */
 export async function domainView({ parts: [, name], query, signal }) {
@@ -19,11 +21,13 @@ export async function domainView({ parts: [, name], query, signal }) {
   const pairs = await api.pairs();
   const [actions, live, contents] = [h("div", { class: "row" }), h("div"), h("div")];
   const watch = watcher(live, signal, () => refresh());
+  let missingPair = firstPair;
   let latest = 0;
   const refresh = async () => {
     const turn = ++latest;
     const loaded = await load(name, name === api.GENERAL || Boolean(firstPair));
     if (turn !== latest || signal.aborted || !loaded) return;
+    if (pairsOf(loaded.domain).some((pair) => pair === missingPair)) missingPair = null;
     const next = loaded.jobs.find(({ state }) => state === "running") ?? loaded.jobs.findLast(api.isUnfinished);
     if (next) watch(next);
     fill(actions, domainActions(loaded.domain, pairs, refresh));
@@ -34,17 +38,24 @@ export async function domainView({ parts: [, name], query, signal }) {
   return [
     trail(),
     heading(name, lead(name, firstPair), actions),
-    h("div", { class: "stack" }, uploader(name, languages, firstPair, refresh), live, contents),
+    h(
+      "div",
+      { class: "stack" },
+      uploader(name, languages, () => missingPair, refresh),
+      live,
+      contents,
+    ),
   ];
 }
 
+/** @param {Domain} domain */
+const pairsOf = (domain) => domain.pairs.map(({ pair }) => pair);
+
 /** @type {(name: string, mayBeNew: boolean) => Promise<Loaded | null>} */
 async function load(name, mayBeNew) {
-  const domains = await api.domains();
-  const [listed, general] = [name, api.GENERAL].map((wanted) => domains.find((domain) => domain.name === wanted));
   // A domain comes into being with its first upload.
-  if (!listed && mayBeNew) return null;
-  const [versions, jobs] = await Promise.all([api.versions(name), api.jobs(name)]);
+  if (mayBeNew && !(await api.domain(name).catch(nullIf("unknown_domain")))) return null;
+  const [general, versions, jobs] = await Promise.all([api.generalCorpora(), api.versions(name), api.jobs(name)]);
   // Read last, so that it has the version of any job that is listed as finished.
   return { domain: await api.domain(name), general, versions, jobs };
 }
@@ -91,18 +102,20 @@ function sections({ domain, general, versions, jobs }, refresh) {
 
 /** @type {(domain: Domain, pairs: string[], refresh: Refresh) => Child} */
 function domainActions(domain, pairs, refresh) {
-  const own = domain.pairs.map(({ pair }) => pair);
-  const others = domain.name === api.GENERAL ? [] : pairs.filter((pair) => !own.includes(pair));
+  const others = domain.name === api.GENERAL ? [] : pairs.filter((pair) => !pairsOf(domain).includes(pair));
   const addPair = async () => {
     const pair = select(named(others, pairName), others[0]);
     if (!(await ask("Add a pair", field("Pair", pair), h("button", { class: "primary", value: "add" }, "Add")))) return;
-    await api.setPairs(domain.name, [...own, pair.value]);
+    // The list replaces the server's, which may have grown since the page was drawn.
+    const own = pairsOf(await api.domain(domain.name));
+    await api.setPairs(domain.name, [...new Set([...own, pair.value])]);
     await refresh();
   };
   const remove = async () => {
-    const consequence = "Its text and glossaries are removed from the server.";
-    if (await deleted(domain.name, consequence, (force) => api.deleteDomain(domain.name, force)))
-      location.hash = links.domains();
+    const consequence = "Its text, glossaries and jobs are removed. Its versions stay, unless you delete them first.";
+    if (!(await deleted(domain.name, consequence, (force) => api.deleteDomain(domain.name, force)))) return;
+    forgetDrafts(domain.name);
+    location.hash = links.domains();
   };
   return [
     others.length > 0 && action("Add a pair", addPair, { id: "add-pair", class: "quiet" }),

@@ -66,12 +66,12 @@ function chooser(query, pairs, domains) {
   keepApart(target, source);
   const domain = domainControl(query, domains);
   domain.addEventListener("input", () => {
-    const own = domains?.find(({ name }) => name === domain.value)?.pairs.map(({ pair }) => pair) ?? [];
-    if (own.length && !own.includes(`${source.value}-${target.value}`))
-      [source.value, target.value] = own[0].split("-");
+    const own = domains?.find(({ name }) => name === domain.value)?.pairs.map(({ pair }) => sides(pair)) ?? [];
+    const fits = own.some((pair) => pair.target === target.value && (!source.value || pair.source === source.value));
+    if (own.length && !fits) [source.value, target.value] = [own[0].source, own[0].target];
   });
   const choice = () => {
-    const version = domain.value === ON_TRIAL ? (query.get("version") ?? undefined) : undefined;
+    const version = domain.value === trialName(query) ? (query.get("version") ?? undefined) : undefined;
     const name = version ? query.get("domain") : domain.value.trim();
     return { source: source.value || undefined, target: target.value, domain: name || undefined, version };
   };
@@ -79,20 +79,23 @@ function chooser(query, pairs, domains) {
   return { controls: h("div", { class: "chooser" }, fields), choice };
 }
 
-/** Stands for the version that the address names. No domain can have this name. */
-const ON_TRIAL = "(version)";
+/** @param {URLSearchParams} query Stands for the version that the address names. No domain can have such a name. */
+function trialName(query) {
+  const version = query.get("version");
+  return version ? [query.get("domain"), versionName(version)].filter(Boolean).join(": ") : null;
+}
 
 /** @type {(query: URLSearchParams, domains?: Domain[]) => HTMLInputElement | HTMLSelectElement} */
 function domainControl(query, domains) {
-  const [name, version] = [query.get("domain"), query.get("version")];
-  if (!domains)
-    return h("input", { value: name, placeholder: "Its name", autocapitalize: "none", spellcheck: "false" });
+  const trial = trialName(query);
+  const value = trial ?? query.get("domain");
+  if (!domains) return h("input", { value, placeholder: "Its name", autocapitalize: "none", spellcheck: "false" });
   const options = named(
     domains.map((domain) => domain.name),
     String,
   );
-  if (version) options.unshift([ON_TRIAL, [name, versionName(version)].filter(Boolean).join(": ")]);
-  return select([["", "None"], ...options], version ? ON_TRIAL : name);
+  if (trial) options.unshift([trial, trial]);
+  return select([["", "None"], ...options], value);
 }
 
 /** @type {(side: HTMLSelectElement, other: HTMLSelectElement) => void} No language is translated into itself. */

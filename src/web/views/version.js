@@ -73,7 +73,7 @@ function verdict(version, goal, status, refresh) {
   const title = h("h2", {}, `${goal.domain}, ${pairName(goal.pair)}`);
   const actions = [
     h("a", { class: "button", href: trial }, "Try it"),
-    isActive ? rollBackButton(goal, refresh) : activateButton(version, goal, refresh),
+    isActive ? rollBackButton(version.id, goal, refresh) : activateButton(version, goal, refresh),
   ];
   return [
     h(
