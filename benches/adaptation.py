@@ -59,17 +59,16 @@ def run_one(data: Data, name: str, domain: str, pair: str, scenario: str, **sett
         trial.report(name, domain, trial.adapt([domain], **settings))
 
 
-def domains(data: Data) -> None:
-    gains_header("Domain")
-    for scenario in ("IIOO", "I"):
-        for pair in ("de-en", "en-de"):
-            for domain in DOMAINS:
-                run_one(data, f"{scenario}, {pair}, {domain}", domain, pair, scenario)
+def domains(data: Data, scenario: str, pair: str) -> None:
+    gains_header(f"{scenario}, {pair}")
+    for domain in DOMAINS:
+        run_one(data, domain, domain, pair, scenario)
 
 
 def scenarios(data: Data) -> None:
+    """Those that `domains` leaves out, the papers' recipes, and another pair."""
     gains_header("office, de-en")
-    for scenario in SCENARIOS:
+    for scenario in ("IIO", "II", "IOO", "IO", "I, source"):
         run_one(data, scenario, "office", "de-en", scenario)
     run_one(data, "IIOO, `sun`", "office", "de-en", "IIOO", recipe="sun")
     with Server() as server:

@@ -3,6 +3,7 @@
 import argparse
 import re
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import adaptation
@@ -28,7 +29,11 @@ BENCHMARKS: dict[str, Callable[[Data], None]] = {
     "precision": quality.precision,
     "adapted-precision": quality.adapted_precision,
     "captions": quality.captions,
-    "domains": adaptation.domains,
+    **{
+        f"{scenario}-{pair}": partial(adaptation.domains, scenario=scenario, pair=pair)
+        for scenario in ("I", "IIOO")
+        for pair in ("de-en", "en-de")
+    },
     "scenarios": adaptation.scenarios,
     "joint": adaptation.joint,
     "selection": adaptation.selection,
