@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 import adaptation
+import commands
 import confinement
 import from_scratch
 import gate
@@ -42,6 +43,7 @@ BENCHMARKS: dict[str, Callable[[Data], None]] = {
     "gate-tuning": gate.tuning,
     "gate": gate.run,
     "markup": markup.run,
+    "commands": commands.run,
     "waits": waits.run,
     "overload": overload.run,
     "limits": memory.limits,

@@ -14,6 +14,7 @@ from typing import Any, Self
 
 from common import CORES, ROOT
 
+PROGRAM = str(ROOT / "target" / "release" / "parlance")
 RECIPE = (ROOT / "models" / "recipes" / "auto.toml").read_text()
 
 
@@ -22,7 +23,7 @@ class Server:
         """Returns once it is ready. Without `folder` it has a new data folder, which is removed at the end."""
         self.owns_folder = folder is None
         self.folder = folder or Path(tempfile.mkdtemp())
-        command = [str(ROOT / "target" / "release" / "parlance"), "serve", "--listen=127.0.0.1:0", *flags]
+        command = [PROGRAM, "serve", "--listen=127.0.0.1:0", *flags]
         self.process = subprocess.Popen(
             [*wrapper, *command, "--device=cpu", f"--threads={CORES}", f"--data-dir={self.folder}"],
             stdout=subprocess.PIPE,

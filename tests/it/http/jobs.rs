@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{ENOUGH, NEVER_QUIET, each, english, german, model_flag, other_model};
+use super::{ENOUGH, NEVER_QUIET, each, english, german, model_flag, other_model, recipe};
 use crate::server::{Server, id};
 
 fn automatic_job(server: &Server, query: &str, text: String) -> Value {
