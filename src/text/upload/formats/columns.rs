@@ -52,14 +52,13 @@ fn choose_indexes(columns: &[Column], options: &ReadOptions) -> Result<Vec<usize
     let with_words = |least| all.iter().copied().filter(|&index| columns[index].has_words(least)).collect::<Vec<_>>();
     let candidates = [3, 1].into_iter().map(with_words).find(|found| !found.is_empty());
     let candidates = candidates.ok_or_else(|| ReadError::NoText("no column holds words".to_owned()))?;
-    // A label, such as the name of a source, is neither the text nor its translation.
-    let varied: Vec<_> = candidates.iter().copied().filter(|&index| columns[index].varies()).collect();
-    let candidates = if varied.is_empty() { candidates } else { varied };
     if candidates.len() == 1 {
         return Ok(candidates);
     }
     let named: Vec<_> = candidates.iter().copied().filter(|&index| is_text_name(&columns[index].name)).collect();
     by_language(columns, &candidates, options.lang)
+        // A label, such as the name of a source, is neither the text nor its translation.
+        .filter(|chosen| chosen.iter().all(|&index| columns[index].varies()))
         .or((named.len() == 1).then_some(named))
         .ok_or_else(|| ask("several columns hold text", columns, &candidates))
 }
