@@ -21,7 +21,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 pub use self::commands::serve::{Args as ServeArgs, serve};
 use self::{
-    commands::{adapt, backup, domains, evaluate, export, jobs, keys, models, serve, translate, versions},
+    commands::{Subcommands, adapt, backup, domains, evaluate, export, jobs, keys, models, serve, translate, versions},
     output::Output,
 };
 use crate::{
@@ -74,17 +74,22 @@ enum Command {
     /// Score the plain model and a version on translations of your own
     Evaluate(evaluate::Args),
     /// List, read and delete domains, and set their glossaries
-    Domains(domains::Args),
+    #[command(after_help = domains::EXAMPLES)]
+    Domains(Subcommands<domains::Action>),
     /// List and cancel jobs
-    Jobs(jobs::Args),
+    #[command(after_help = jobs::EXAMPLES)]
+    Jobs(Subcommands<jobs::Action>),
     /// List, read, activate, roll back, import and delete versions
-    Versions(versions::Args),
+    #[command(after_help = versions::EXAMPLES)]
+    Versions(Subcommands<versions::Action>),
     /// Save a version as a bundle, or as a whole model
     Export(export::Args),
     /// List the models, or download them for a machine with no network
-    Models(models::Args),
+    #[command(after_help = models::EXAMPLES)]
+    Models(Subcommands<models::Action>),
     /// List, make and delete API keys
-    Keys(keys::Args),
+    #[command(after_help = keys::EXAMPLES)]
+    Keys(Subcommands<keys::Action>),
     /// Copy a data folder to one file, even while it is served
     Backup(backup::BackupArgs),
     /// Fill an empty data folder from a backup

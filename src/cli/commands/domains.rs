@@ -5,10 +5,11 @@ use std::path::PathBuf;
 use anyhow::Result;
 use reqwest::Method;
 
+use super::Subcommands;
 use crate::{
     cli::{
         client::{Ask, Client, all_pages},
-        connection::{Connection, Work},
+        connection::Work,
         output::{Output, table, word},
         report,
         upload_form::form_of,
@@ -17,22 +18,14 @@ use crate::{
     text::Pair,
 };
 
-#[derive(clap::Args)]
-#[command(after_help = "Examples:
+pub const EXAMPLES: &str = "Examples:
   parlance domains
   parlance domains show medical
   parlance domains glossary medical terms.csv --pair en-de
-  parlance domains delete medical --corpus CORPUS_ID")]
-pub struct Args {
-    #[command(subcommand)]
-    action: Option<Action>,
-
-    #[command(flatten)]
-    connection: Connection,
-}
+  parlance domains delete medical --corpus CORPUS_ID";
 
 #[derive(clap::Subcommand)]
-enum Action {
+pub enum Action {
     /// List them. This is the default
     List,
     /// Print a domain's corpora, what answers for its pairs, and what to upload next
@@ -60,7 +53,7 @@ enum Action {
     },
 }
 
-impl Args {
+impl Subcommands<Action> {
     pub async fn run(self, output: Output) -> Result<()> {
         let action = self.action.unwrap_or(Action::List);
         self.connection.with(Work::Records, async |client| action.run(client, output).await).await

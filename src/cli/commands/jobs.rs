@@ -2,34 +2,27 @@
 
 use anyhow::Result;
 
+use super::Subcommands;
 use crate::{
     cli::{
         client::{Ask, Client, all_pages},
-        connection::{Connection, Work},
+        connection::Work,
         output::{Output, local_time, table, word},
     },
     service::{Job, listed},
 };
 
-#[derive(clap::Args)]
-#[command(after_help = "Examples:\n  parlance jobs\n  parlance jobs cancel JOB_ID")]
-pub struct Args {
-    #[command(subcommand)]
-    action: Option<Action>,
-
-    #[command(flatten)]
-    connection: Connection,
-}
+pub const EXAMPLES: &str = "Examples:\n  parlance jobs\n  parlance jobs cancel JOB_ID";
 
 #[derive(clap::Subcommand)]
-enum Action {
+pub enum Action {
     /// List them, newest first. This is the default
     List,
     /// Stop a job, or take it out of the queue
     Cancel { id: String },
 }
 
-impl Args {
+impl Subcommands<Action> {
     pub async fn run(&self, output: Output) -> Result<()> {
         let run = async |client: &Client| match &self.action {
             None | Some(Action::List) => output.show(&all_pages(|| client.get(&["jobs"])).await?, |jobs| list(jobs)),

@@ -3,30 +3,23 @@
 use anyhow::Result;
 use serde_json::json;
 
+use super::Subcommands;
 use crate::{
     cli::{
         client::{Ask, Client, all_pages},
-        connection::{Connection, Work},
+        connection::Work,
         output::{Output, local_time, note, table, word},
     },
     service::{Key, NewKey, Scope, listed},
 };
 
-#[derive(clap::Args)]
-#[command(after_help = "Examples:
+pub const EXAMPLES: &str = "Examples:
   parlance keys create admin --scope manage    # from the first key on, the server asks for one
   parlance keys create 'ward 3' --scope translate --domain medical
-  parlance keys delete KEY_ID")]
-pub struct Args {
-    #[command(subcommand)]
-    action: Option<Action>,
-
-    #[command(flatten)]
-    connection: Connection,
-}
+  parlance keys delete KEY_ID";
 
 #[derive(clap::Subcommand)]
-enum Action {
+pub enum Action {
     /// List them, without their secrets. This is the default
     List,
     /// Make a key, and print its secret
@@ -44,7 +37,7 @@ enum Action {
     Delete { id: String },
 }
 
-impl Args {
+impl Subcommands<Action> {
     pub async fn run(self, output: Output) -> Result<()> {
         let action = self.action.unwrap_or(Action::List);
         self.connection.with(Work::Records, async |client| action.run(client, output).await).await

@@ -11,3 +11,15 @@ pub mod models;
 pub mod serve;
 pub mod translate;
 pub mod versions;
+
+use super::connection::Connection;
+
+// The arguments of a command that lists things, unless an action says otherwise.
+#[derive(clap::Args)]
+pub struct Subcommands<Action: clap::Subcommand> {
+    #[command(subcommand)]
+    action: Option<Action>,
+
+    #[command(flatten)]
+    connection: Connection,
+}

@@ -3,10 +3,11 @@
 use anyhow::Result;
 use serde_json::json;
 
+use super::Subcommands;
 use crate::{
     cli::{
         client::{Ask, Client},
-        connection::{Connection, Work, alone},
+        connection::{Work, alone},
         exit::Failure,
         output::{Output, table, word},
     },
@@ -16,22 +17,14 @@ use crate::{
     text::Pair,
 };
 
-#[derive(clap::Args)]
-#[command(after_help = "Examples:
+pub const EXAMPLES: &str = "Examples:
   parlance models
   parlance models pull
   parlance models pull en-fr --device cuda
-  parlance models pull --model google-t5/t5-small")]
-pub struct Args {
-    #[command(subcommand)]
-    action: Option<Action>,
-
-    #[command(flatten)]
-    connection: Connection,
-}
+  parlance models pull --model google-t5/t5-small";
 
 #[derive(clap::Subcommand)]
-enum Action {
+pub enum Action {
     /// List the models in use, and the pairs that get one on first use. This is the default
     List,
     /// Download onnxruntime and models to this user's cache. It touches no server and no data folder
@@ -44,7 +37,7 @@ enum Action {
     },
 }
 
-impl Args {
+impl Subcommands<Action> {
     pub async fn run(&self, output: Output) -> Result<()> {
         let Some(Action::Pull { pairs, runtime_only }) = &self.action else {
             let models =

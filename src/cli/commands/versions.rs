@@ -6,10 +6,11 @@ use anyhow::Result;
 use reqwest::Method;
 use serde_json::json;
 
+use super::Subcommands;
 use crate::{
     cli::{
         client::{Ask, Client, all_pages},
-        connection::{Connection, Work},
+        connection::Work,
         output::{Output, local_time, table},
         report,
         upload_form::form_of,
@@ -18,22 +19,14 @@ use crate::{
     text::Pair,
 };
 
-#[derive(clap::Args)]
-#[command(after_help = "Examples:
+pub const EXAMPLES: &str = "Examples:
   parlance versions
   parlance versions show VERSION_ID
   parlance versions rollback medical --pair en-de
-  parlance versions import medical.zip")]
-pub struct Args {
-    #[command(subcommand)]
-    action: Option<Action>,
-
-    #[command(flatten)]
-    connection: Connection,
-}
+  parlance versions import medical.zip";
 
 #[derive(clap::Subcommand)]
-enum Action {
+pub enum Action {
     /// List them, newest first. This is the default
     List {
         /// Only this domain's
@@ -68,14 +61,14 @@ enum Action {
 }
 
 #[derive(clap::Args)]
-struct Pairs {
+pub struct Pairs {
     domain: String,
     /// Only this pair of the domain
     #[arg(short, long)]
     pair: Option<Pair>,
 }
 
-impl Args {
+impl Subcommands<Action> {
     pub async fn run(self, output: Output) -> Result<()> {
         let action = self.action.unwrap_or(Action::List { domain: None });
         self.connection.with(Work::Records, async |client| action.run(client, output).await).await
