@@ -34,8 +34,7 @@ pub struct Unit {
 
 /// Back-translators come first, so that in each round the model gets their best work.
 pub fn classes<'a>(stage: &'a RecipeStage, lessons: &'a [Lesson], learners: &Learners) -> Vec<Class<'a>> {
-    let courses =
-        directions(stage.trains, lessons).filter_map(|(lesson, reversed)| Course::new(stage, lesson, reversed));
+    let courses = views(stage.trains, lessons).filter_map(|view| Course::new(stage, view));
     let (courses, mut classes): (Vec<_>, Vec<Class>) = (courses.collect(), vec![]);
     let weights: Vec<_> = courses.iter().map(|course| (course.view.goal, course.weight())).collect();
     for mut course in courses {
@@ -50,17 +49,20 @@ pub fn classes<'a>(stage: &'a RecipeStage, lessons: &'a [Lesson], learners: &Lea
     classes
 }
 
-fn directions<'a, 'b>(trains: Trains, lessons: &'a [Lesson<'b>]) -> impl Iterator<Item = (&'a Lesson<'b>, bool)> {
+fn views<'a>(trains: Trains, lessons: &'a [Lesson<'a>]) -> impl Iterator<Item = View<'a>> {
     let is_a_goal = |lesson: &Lesson| {
         lessons.iter().any(|it| it.goal.domain == lesson.goal.domain && it.goal.pair == lesson.goal.pair.reversed())
     };
     let back = lessons.iter().filter(move |lesson| match trains {
         Trains::Model => false,
-        Trains::BackTranslator => lesson.goal.back_translator.is_some(),
+        // It is trained only to translate this text.
+        Trains::BackTranslator => {
+            lesson.goal.back_translator.is_some() && !lesson.texts.target.untranslated(Text::Domain).is_empty()
+        }
         Trains::Both => lesson.goal.back_translator.is_some() && !is_a_goal(lesson),
     });
     let forward = lessons.iter().filter(move |_| trains != Trains::BackTranslator);
-    back.map(|lesson| (lesson, true)).chain(forward.map(|lesson| (lesson, false)))
+    back.map(|lesson| lesson.view(true)).chain(forward.map(|lesson| lesson.view(false)))
 }
 
 impl Class<'_> {
@@ -75,13 +77,18 @@ impl Class<'_> {
 }
 
 impl<'a> Course<'a> {
-    fn new(stage: &'a RecipeStage, lesson: &'a Lesson, reversed: bool) -> Option<Self> {
-        let view = lesson.view(reversed);
-        let mix = stage.mix_for(lesson.texts.coverage.scenario(), view.strength())?;
+    fn new(stage: &'a RecipeStage, view: View<'a>) -> Option<Self> {
+        stage.mixes.iter().filter(|mix| view.meets_conditions_of(mix)).find_map(|mix| Self::of_mix(mix, view))
+    }
+
+    fn of_mix(mix: &'a Mix, view: View<'a>) -> Option<Self> {
         let mut units: Vec<Unit> = vec![];
         for &objective in &mix.objectives {
-            let supply = supply(&view, objective, &units);
-            units.extend((supply > 0).then_some(Unit { objective, supply, leads: objective.text == Text::Domain }));
+            match supply(&view, objective, &units) {
+                0 if objective.required => return None,
+                0 => {}
+                supply => units.push(Unit { objective, supply, leads: objective.text == Text::Domain }),
+            }
         }
         if !units.iter().any(|unit| unit.leads) {
             // General text alone is a stage's purpose only if its mix asks for nothing else.
@@ -108,17 +115,16 @@ impl<'a> Course<'a> {
 
 fn supply(view: &View, Objective { method, text, .. }: Objective, earlier: &[Unit]) -> usize {
     match method {
-        Method::BackTranslation { .. } if view.goal.back_translator.is_none() => 0,
+        Method::BackTranslation { .. } | Method::RoundTrip { .. } if view.goal.back_translator.is_none() => 0,
         // Without source text of its own, it goes on from the back-translations.
         Method::SelfTraining { .. } if text == Text::Domain && view.source.training.is_empty() => {
             let made =
                 earlier.iter().filter(|it| it.leads && matches!(it.objective.method, Method::BackTranslation { .. }));
             made.map(|unit| unit.supply).fold(view.source.selected.len(), usize::max)
         }
-        Method::SelfTraining { .. } => view.source.of(text).len(),
+        Method::SelfTraining { .. } | Method::RoundTrip { .. } => view.source.untranslated(text).len(),
+        Method::BackTranslation { .. } => view.target.untranslated(text).len(),
         Method::Supervised {} => view.parallel.of(text).len(),
-        Method::BackTranslation { .. } | Method::Denoising {} | Method::Mass {} | Method::MaskedLanguageModel {} => {
-            view.target.of(text).len()
-        }
+        Method::Denoising {} | Method::Mass {} | Method::MaskedLanguageModel {} => view.target.of(text).len(),
     }
 }

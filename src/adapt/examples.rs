@@ -66,7 +66,10 @@ impl Maker<'_> {
         let targets = view.target.of(text);
         match unit.objective.method {
             Method::BackTranslation { keep, length_tolerance } => {
-                self.back_translate(Ring { items: targets, start }, text, keep, length_tolerance)
+                self.back_translate(Ring { items: view.target.untranslated(text), start }, text, keep, length_tolerance)
+            }
+            Method::RoundTrip { length_tolerance } => {
+                self.round_trip(Ring { items: view.source.untranslated(text), start }, length_tolerance)
             }
             Method::SelfTraining { beam, .. } => self.self_translate(unit, beam, start),
             Method::Supervised {} => {
@@ -102,11 +105,23 @@ impl Maker<'_> {
         Ok(stock)
     }
 
+    /// However poor the model's translation is, a better back-translator gives it a source that says the same.
+    fn round_trip(&self, ring: Ring<String>, tolerance: Option<f32>) -> Result<Stock> {
+        let back = self.back.as_ref().expect("the unit has a back-translator");
+        let made = self.clock.map(ring.items.len(), |range| {
+            let targets = self.forward.translate(&ring.get(range))?;
+            Ok(back.translate(&targets)?.into_iter().zip(targets).collect())
+        })?;
+        *ring.start += made.len();
+        let (graded, targets): (Vec<_>, Vec<_>) = made.into_iter().map(|(a, b)| ((a, 0.0), b)).unzip();
+        self.translations(filter::best(&graded, &targets, 1.0, tolerance))
+    }
+
     fn self_translate(&self, unit: &Unit, beam: usize, start: &mut usize) -> Result<Stock> {
         let (source, text) = (self.course.view.source, unit.objective.text);
         let is_made = text == Text::Domain && source.training.is_empty();
         let made = if is_made { interleave(&source.selected, &self.back_translations) } else { vec![] };
-        let mut ring = Ring { items: if is_made { &made } else { source.of(text) }, start };
+        let mut ring = Ring { items: if is_made { &made } else { source.untranslated(text) }, start };
         let (prior, mut teacher) = (self.prior(unit, &ring)?, self.forward.clone());
         teacher.options.beam = beam;
         let targets =

@@ -5,7 +5,6 @@
 //! must then also pass checks on real sources.
 
 use super::{
-    Scores,
     evaluation::Evaluation,
     lesson::Lesson,
     report::Verdict,
@@ -50,13 +49,12 @@ fn weigh(Evaluation { plain, active, new }: &Evaluation, evidence: Evidence) -> 
     let (gain, general) = (gain_over(plain), Gain::between(&new.general, &plain.general));
     let on = if evidence == Evidence::References { "on the parallel text" } else { "on round trips" };
     if evidence != Evidence::References {
-        does_no_harm(&new.scores(), &plain.scores())?;
+        does_no_harm(new, plain)?;
     }
     // Round trips flatter a version, so a small gain in them excuses no larger loss elsewhere.
     let most_loss =
         if evidence == Evidence::References { MOST_GENERAL_LOSS } else { gain.mean.clamp(0.0, MOST_GENERAL_LOSS) };
-    // So few sentences give a noisy score, so only a loss that is clearly over the limit counts.
-    if general.sentences >= FEWEST_SENTENCES && general.mean + CONFIDENCE * general.standard_error < -most_loss {
+    if general.clearly_loses(most_loss) {
         return Err(format!("It is clearly worse on general text: {general}."));
     }
     if gain.mean <= CONFIDENCE * gain.standard_error {
@@ -88,11 +86,16 @@ impl Evidence {
     }
 }
 
-fn does_no_harm(new: &Scores, plain: &Scores) -> Result<(), String> {
+fn does_no_harm(new: &Showing, plain: &Showing) -> Result<(), String> {
+    let loses_meaning = Gain::between(&new.source_trips, &plain.source_trips).clearly_loses(0.0);
+    let (new, plain) = (new.scores(), plain.scores());
     let meaning = plain.source_round_trip.zip(new.source_round_trip).map_or(0.0, |(plain, new)| plain - new);
     let (growth, faults) = (new.length_ratio / plain.length_ratio, new.faults - plain.faults);
     let checks = [
-        (meaning > MOST_SOURCE_TRIP_LOSS, format!("It keeps less of the meaning: round trips lose {meaning:.1} chrF.")),
+        (
+            loses_meaning && meaning > MOST_SOURCE_TRIP_LOSS,
+            format!("It keeps less of the meaning: round trips lose {meaning:.1} chrF."),
+        ),
         (growth > MOST_GROWTH, format!("It seems to invent: its translations are {growth:.2} times as long.")),
         (
             faults > MOST_NEW_FAULTS,
@@ -116,6 +119,11 @@ impl Gain {
         let mean = gains.iter().sum::<f64>() / count;
         let variance = gains.iter().map(|gain| (gain - mean).powi(2)).sum::<f64>() / (count - 1.0);
         Self { mean, standard_error: (variance / count).sqrt(), sentences: gains.len() }
+    }
+
+    /// Few sentences give a noisy score, so only a loss that is clearly over its limit counts.
+    fn clearly_loses(&self, limit: f64) -> bool {
+        self.sentences >= FEWEST_SENTENCES && self.mean + CONFIDENCE * self.standard_error < -limit
     }
 }
 

@@ -3,10 +3,10 @@
 use anyhow::Result;
 
 use super::{
-    AdaptError, Goal,
+    AdaptError, Goal, Scenario,
     learners::Learners,
     probe::Probe,
-    recipe::Text,
+    recipe::Mix,
     texts::{Parallel, Reader, Side, Texts},
 };
 use crate::text::Pair;
@@ -23,6 +23,7 @@ pub struct View<'a> {
     pub goal: &'a Goal,
     /// Whether this is the back-translator's direction.
     pub reversed: bool,
+    pub scenario: Scenario,
     pub source: &'a Side,
     pub target: &'a Side,
     /// In the goal's own direction.
@@ -44,17 +45,18 @@ impl<'a> Lesson<'a> {
                 "no model serves {reverse} to back-translate with; add one, or upload text in {source}"
             )))?;
         }
+        // Training makes a model surer of itself by far more than it makes it better, so only plain models compare.
         let (forward, back) = learners.directions(goal, false);
+        let (forward, back) = (forward.with(None), back.map(|back| back.with(None)));
         let probe = reader.clock.remember(|| Probe::run(&forward, back.as_ref(), sources, targets))?;
         Ok(Self { goal, texts, probe })
     }
 
     pub fn view(&self, reversed: bool) -> View<'_> {
-        let (goal, Texts { source, target, parallel, .. }) = (self.goal, &self.texts);
-        match reversed {
-            false => View { goal, reversed, source, target, parallel, probe: self.probe },
-            true => View { goal, reversed, source: target, target: source, parallel, probe: self.probe.reversed() },
-        }
+        let Texts { source, target, parallel, coverage } = &self.texts;
+        let (source, target, probe) =
+            if reversed { (target, source, self.probe.reversed()) } else { (source, target, self.probe) };
+        View { goal: self.goal, reversed, scenario: coverage.scenario(), source, target, parallel, probe }
     }
 
     /// Where the scenario calls for selection: whether the direction from the domain's text to the pool is reversed.
@@ -68,8 +70,9 @@ impl View<'_> {
         if self.reversed { self.goal.pair.reversed() } else { self.goal.pair }
     }
 
-    /// A back-translator is worth nothing without text to back-translate, be it the domain's own or selected.
-    pub fn strength(&self) -> f32 {
-        if self.target.of(Text::Domain).is_empty() { 0.0 } else { self.probe.strength }
+    pub fn meets_conditions_of(&self, mix: &Mix) -> bool {
+        (mix.scenarios.is_empty() || mix.scenarios.contains(&self.scenario))
+            && self.probe.strength >= mix.min_strength
+            && self.source.training.len() >= mix.min_source_sentences
     }
 }

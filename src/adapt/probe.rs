@@ -31,31 +31,22 @@ struct Trial {
 }
 
 impl Probe {
-    /// Takes target sentences there and back where it can, and otherwise source sentences.
+    /// Takes target sentences there and back. Where there are none, the model's own translations stand for them.
     pub fn run(forward: &Direction, back: Option<&Direction>, sources: &[String], targets: &[String]) -> Result<Self> {
         let [sources, targets] = [sources, targets].map(|sentences| &sentences[..sentences.len().min(SENTENCES)]);
-        let (there, again) = match back {
-            Some(back) if !targets.is_empty() => {
-                let again = Trial::of(back, targets)?;
-                (Trial::of(forward, &again.translations)?, again)
-            }
-            _ => {
-                let there = Trial::of(forward, sources)?;
-                let again = back.map(|back| Trial::of(back, &there.translations)).transpose()?;
-                (there, again.unwrap_or_default())
-            }
-        };
-        let tokens = |direction: &Direction, own: &[String], other: &[String]| -> Result<f32> {
-            let (model, sentences) = (&direction.options.model, if own.is_empty() { other } else { own });
-            let lengths = sentences.iter().map(|sentence| Ok(model.target_tokens(sentence)?.len()));
+        let targets = if targets.is_empty() { &forward.translate(sources)? } else { targets };
+        let again = back.map(|back| Trial::of(back, targets)).transpose()?.unwrap_or_default();
+        let there = Trial::of(forward, if back.is_some() { &again.translations } else { sources })?;
+        let tokens = |direction: &Direction, sentences: &[String]| -> Result<f32> {
+            let lengths = sentences.iter().map(|it| Ok(direction.options.model.target_tokens(it)?.len()));
             Ok(lengths.sum::<Result<usize>>()? as f32 / sentences.len() as f32)
         };
         Ok(Self {
             strength: ratio(there.doubt, again.doubt),
             forward_seconds: there.seconds_each,
             back_seconds: again.seconds_each,
-            target_tokens: tokens(forward, targets, sources)?,
-            source_tokens: tokens(back.unwrap_or(forward), sources, targets)?,
+            target_tokens: tokens(forward, targets)?,
+            source_tokens: tokens(back.unwrap_or(forward), if sources.is_empty() { targets } else { sources })?,
         })
     }
 

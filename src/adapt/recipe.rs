@@ -77,7 +77,7 @@ pub struct RecipeStage {
     /// How often a round goes through its examples, when the budget allows it.
     #[serde(default = "number::<1>")]
     pub passes: f32,
-    /// Each domain and pair takes the first whose conditions it meets.
+    /// Each domain and pair takes the first whose conditions it meets, and that it has text for.
     #[serde(rename = "mix")]
     pub mixes: Vec<Mix>,
 }
@@ -101,6 +101,9 @@ pub struct Mix {
     /// A condition, unless it is empty.
     #[serde(default)]
     pub scenarios: Vec<Scenario>,
+    /// A condition: the domain's own sentences in the source language, those of parallel text included.
+    #[serde(default)]
+    pub min_source_sentences: usize,
     pub learning_rate: f32,
     /// How far the result goes from the weights before the job towards the trained ones.
     #[serde(default = "number::<1>")]
@@ -120,6 +123,9 @@ pub struct Objective {
     /// Its share of the examples, relative to the other objectives'.
     #[serde(default = "number::<1>")]
     pub weight: f32,
+    /// Whether its mix applies only if there is text for it.
+    #[serde(default)]
+    pub required: bool,
 }
 
 /// The text that an objective works on.
@@ -144,6 +150,11 @@ pub enum Method {
         /// The share of sentences to keep: those that the model finds most likely.
         #[serde(default = "number::<1>")]
         keep: f32,
+        /// The factor by which a sentence's length ratio may differ from the usual one.
+        length_tolerance: Option<f32>,
+    },
+    /// Writes the model's own translations of source-language text, from their translation by the back-translator.
+    RoundTrip {
         /// The factor by which a sentence's length ratio may differ from the usual one.
         length_tolerance: Option<f32>,
     },
@@ -220,11 +231,6 @@ impl RecipeStage {
         const ENOUGH_STEPS: f32 = 100.0;
         const MOST_PASSES: f32 = 10.0;
         (one_pass * self.passes).max((ENOUGH_STEPS / self.rounds as f32).min(one_pass * MOST_PASSES)).ceil() as usize
-    }
-
-    pub(super) fn mix_for(&self, scenario: Scenario, strength: f32) -> Option<&Mix> {
-        let applies = |mix: &&Mix| mix.scenarios.is_empty() || mix.scenarios.contains(&scenario);
-        self.mixes.iter().filter(applies).find(|mix| strength >= mix.min_strength)
     }
 }
 

@@ -52,14 +52,19 @@ fn check_objective(objective: &Objective) -> Checked {
     match objective.method {
         Method::BackTranslation { keep, length_tolerance } => {
             within("keep", keep, 0.01..=1.0)?;
-            length_tolerance.map_or(Ok(()), |tolerance| within("length_tolerance", tolerance, 1.01..=100.0))
+            check_tolerance(length_tolerance)
         }
+        Method::RoundTrip { length_tolerance } => check_tolerance(length_tolerance),
         Method::SelfTraining { prior, beam } => {
             within("prior", prior, 0.0..=10.0)?;
             within("beam", beam, 1..=MAX_BEAM)
         }
         Method::Supervised {} | Method::Denoising {} | Method::Mass {} | Method::MaskedLanguageModel {} => Ok(()),
     }
+}
+
+fn check_tolerance(tolerance: Option<f32>) -> Checked {
+    tolerance.map_or(Ok(()), |tolerance| within("length_tolerance", tolerance, 1.01..=100.0))
 }
 
 fn within<T: PartialOrd + Display>(field: &str, value: T, range: RangeInclusive<T>) -> Checked {

@@ -39,7 +39,7 @@ pub struct GoalReport {
 /// The sentences that training got, over all rounds.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, ToSchema)]
 pub struct Sentences {
-    /// Pseudo in-domain sentences found in the general pool.
+    /// Pseudo in-domain sentences found in the general pool. The counts below include those that were used.
     pub selected: usize,
     pub back_translated: usize,
     pub self_translated: usize,
@@ -93,7 +93,7 @@ impl Sentences {
     pub(super) fn add(&mut self, objective: Objective, count: usize) {
         *match objective.method {
             _ if objective.text != Text::Domain => &mut self.general,
-            Method::BackTranslation { .. } => &mut self.back_translated,
+            Method::BackTranslation { .. } | Method::RoundTrip { .. } => &mut self.back_translated,
             Method::SelfTraining { .. } => &mut self.self_translated,
             Method::Supervised {} => &mut self.parallel,
             Method::Denoising {} | Method::Mass {} | Method::MaskedLanguageModel {} => &mut self.noised,

@@ -102,7 +102,9 @@ impl Round<'_> {
                     pieces.push(affordable(Stage::SelfTranslating, wanted, each, self.seconds_a_goal * course.share));
                 }
                 let (stage, seconds_each) = making(course, unit);
-                pieces.push(Estimate::new(stage, sentences(unit, scale), seconds_each).hungry_if(is_short_of_time));
+                // Reading is so quick that, given a share of the time, it would upset the objectives' weights.
+                let is_hungry = is_short_of_time && stage != Stage::Reading;
+                pieces.push(Estimate::new(stage, sentences(unit, scale), seconds_each).hungry_if(is_hungry));
                 let examples = sentences(unit, scale) * unit.objective.method.yields();
                 tokens += examples * course.view.probe.target_tokens;
                 one_pass += examples * self.training_seconds(course);
@@ -122,8 +124,8 @@ impl Round<'_> {
         pieces
     }
 
-    /// The examples to make for each unit of weight, and whether the budget limits them. New sentences teach more than a second
-    /// pass, so it plans for one.
+    /// The examples to make for each unit of weight, and whether the budget limits them. New sentences teach more than
+    /// a second pass, so it plans for one.
     fn scale(&self, course: &Course) -> (f32, bool) {
         let lasts = |unit: &Unit| unit.supply as f32 * unit.objective.method.yields() / unit.objective.weight;
         let most = course.units.iter().filter(|unit| unit.leads).map(lasts).fold(0.0, f32::max);
@@ -157,6 +159,7 @@ fn making(course: &Course, unit: &Unit) -> (Stage, f32) {
     match unit.objective.method {
         Method::BackTranslation { keep: 1.0, .. } => (Stage::BackTranslating, back),
         Method::BackTranslation { .. } => (Stage::BackTranslating, back + SCORING_COST * forward),
+        Method::RoundTrip { .. } => (Stage::BackTranslating, forward + back),
         Method::SelfTraining { beam, .. } => (Stage::SelfTranslating, forward * (1 + beam) as f32 / 2.0),
         Method::Supervised {} | Method::Denoising {} | Method::Mass {} | Method::MaskedLanguageModel {} => {
             (Stage::Reading, forward * READING_COST)

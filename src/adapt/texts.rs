@@ -1,5 +1,7 @@
 //! Reads a goal's corpora into bounded, seeded samples.
 
+use std::collections::HashSet;
+
 use anyhow::Result;
 
 use super::{
@@ -36,7 +38,9 @@ pub struct Texts {
 
 /// One language's text, that of parallel corpora included.
 pub struct Side {
+    /// Those that have no translation come first.
     pub training: Vec<String>,
+    untranslated: usize,
     pub held_out: Vec<String>,
     pub general: Vec<String>,
     /// The lines of the pool that `general` is a sample of.
@@ -69,14 +73,18 @@ impl Reader<'_> {
         let [training, held_out] = self.translations(true, [MOST_TRAINING, MOST_REFERENCES])?;
         let [general, general_held_out] = self.translations(false, [MOST_GENERAL, MOST_GENERAL_REFERENCES])?;
         let parallel = Parallel { training, held_out, general, general_held_out };
-        Ok(Texts { source: self.side(source)?, target: self.side(target)?, parallel, coverage })
+        let translated = |side: usize| parallel.training.iter().map(|it| it[side].as_str()).collect();
+        let (source, target) = (self.side(source, translated(0))?, self.side(target, translated(1))?);
+        Ok(Texts { source, target, parallel, coverage })
     }
 
-    fn side(&self, lang: Lang) -> Result<Side> {
-        let ([training, held_out], _) = self.sentences(lang, true, [MOST_TRAINING, MOST_HELD_OUT])?;
+    fn side(&self, lang: Lang, translated: HashSet<&str>) -> Result<Side> {
+        let ([mut training, held_out], _) = self.sentences(lang, true, [MOST_TRAINING, MOST_HELD_OUT])?;
+        training.sort_by_cached_key(|sentence| translated.contains(sentence.as_str()));
+        let untranslated = training.partition_point(|sentence| !translated.contains(sentence.as_str()));
         let ([general, _], pool_size) = self.sentences(lang, false, [MOST_GENERAL, 0])?;
         let built_in = if general.len() < FEWEST_GENERAL { everyday::for_training(lang) } else { vec![] };
-        Ok(Side { training, held_out, general, pool_size, selected: vec![], built_in })
+        Ok(Side { training, untranslated, held_out, general, pool_size, selected: vec![], built_in })
     }
 
     /// Those to train on, those to judge on, and the number of lines.
@@ -130,6 +138,12 @@ impl Side {
             Text::Everyday if !self.built_in.is_empty() => &self.built_in,
             Text::General | Text::Everyday => &self.general,
         }
+    }
+
+    /// Less the domain's sentences that have a true translation, which a made one would only dilute.
+    pub fn untranslated(&self, text: Text) -> &[String] {
+        let is_own = text == Text::Domain && !self.training.is_empty();
+        if is_own { &self.training[..self.untranslated] } else { self.of(text) }
     }
 }
 

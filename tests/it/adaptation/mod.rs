@@ -182,7 +182,18 @@ fn selection_finds_the_domain_in_the_general_pool() {
 #[test]
 fn source_text_alone_is_trained_on_even_if_selection_finds_nothing() {
     let report = run(Setup::new().with("de", true, BEES).with("en", false, "PQ XZ").task()).report.goals.remove(0);
-    assert!(report.sentences.self_translated > 0);
+    assert!(report.sentences.self_translated + report.sentences.back_translated > 0);
+}
+
+#[test]
+fn earlier_versions_do_not_change_the_back_translators_strength() {
+    let setup = Setup::new().with("en", true, BEES);
+    let first = run(Task { recipe: with_steps(Recipe::default(), 40), ..setup.task() });
+    let (continued, mut adapted_back) = (Task { start: Some(first.adapter.clone()), ..setup.task() }, setup.task());
+    adapted_back.goals[0].back_translator = Some((setup.model.clone(), Some(first.adapter.clone())));
+    let strength = |outcome: &Outcome| outcome.report.goals[0].back_translator_strength;
+    assert!(strength(&first) > 0.0);
+    assert_eq!([continued, adapted_back].map(|task| strength(&run(task))), [strength(&first); 2]);
 }
 
 #[test]
