@@ -67,15 +67,17 @@ def domains(data: Data, scenario: str, pair: str) -> None:
 
 def scenarios(data: Data) -> None:
     """Those that `domains` leaves out, the papers' recipes, and another pair."""
-    gains_header("office, de-en")
+    gains_header("office, en-de")
     for scenario in ("IIO", "II", "IOO", "IO", "I, source"):
-        run_one(data, scenario, "office", "de-en", scenario)
-    run_one(data, "IIOO, `sun`", "office", "de-en", "IIOO", recipe="sun")
+        run_one(data, scenario, "office", "en-de", scenario)
+    for scenario in ("IIOO", "IO"):
+        run_one(data, f"{scenario}, `sun`", "office", "en-de", scenario, recipe="sun")
     with Server() as server:
-        trial = Trial(server, data, "de-en", "IIOO", ["office"])
-        sides = (data.lines("general", "parallel", lang) for lang in ("de", "en"))
+        trial = Trial(server, data, "en-de", "IIOO", ["office"])
+        sides = (data.lines("general", "parallel", lang) for lang in ("en", "de"))
         server.upload("general", "name=parallel.tsv", ["\t".join(both) for both in zip(*sides)])
         trial.report("IIOO, `s4`, with general parallel text", "office", trial.adapt(["office"], recipe="s4"))
+    run_one(data, "I, source, de-en", "office", "de-en", "I, source")
     for domain in ("office", "covid"):
         run_one(data, f"IIOO, en-fr, {domain}", domain, "en-fr", "IIOO")
 
@@ -90,12 +92,13 @@ def joint(data: Data) -> None:
 
 
 def selection(data: Data) -> None:
-    """The domain has German text alone, so its English text has to be found in the pool."""
+    """The domain has 4,000 German lines alone, so its English text has to be found in the pool."""
     hidden = data.lines("office", "mono", "en")[:HIDDEN]
     header("office, de-en", "Hidden lines in the top 2,000", "Gain")
     for scenario, langs in [("IO", []), ("IOO", ["de"])]:
         with Server() as server:
-            trial = Trial(server, data, "de-en", "I, source", ["office"])
+            trial = Trial(server, data, "de-en", "I, source", [])
+            server.upload("office", "lang=de&adapt=false", data.lines("office", "mono", "de")[:4000])
             server.upload("general", "lang=en&clean=false", data.pool("en") + hidden)
             for lang in langs:
                 server.upload("general", f"lang={lang}", data.pool(lang))

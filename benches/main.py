@@ -1,6 +1,7 @@
 """Runs the benchmarks, and prints their figures as Markdown tables."""
 
 import argparse
+import os
 import re
 from collections.abc import Callable
 from functools import partial
@@ -20,7 +21,7 @@ import quality
 import serving
 import training
 import waits
-from common import CORES, Data
+from common import CORES, FLAN_SMALL, T5_SMALL, Data
 
 BENCHMARKS: dict[str, Callable[[Data], None]] = {
     "serving": serving.run,
@@ -67,6 +68,8 @@ def main() -> None:
     args = parser.parse_args()
     if unknown := set(args.benchmarks) - set(BENCHMARKS):
         parser.error(f"there is no benchmark named {', '.join(unknown)}")
+    # The catalog's choice depends on what the hub gives. A benchmark's own --model comes before this.
+    os.environ["PARLANCE_MODEL"] = f"{T5_SMALL};{FLAN_SMALL}"
     print(processor())
     for name in args.benchmarks or BENCHMARKS:
         print(f"\n## {name}\n")
