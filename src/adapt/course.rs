@@ -57,7 +57,7 @@ fn views<'a>(trains: Trains, lessons: &'a [Lesson<'a>]) -> impl Iterator<Item = 
         Trains::Model => false,
         // It is trained only to translate this text.
         Trains::BackTranslator => {
-            lesson.goal.back_translator.is_some() && !lesson.texts.target.untranslated(Text::Domain).is_empty()
+            lesson.goal.back_translator.is_some() && !lesson.texts.target.untranslated().is_empty()
         }
         Trains::Both => lesson.goal.back_translator.is_some() && !is_a_goal(lesson),
     });
@@ -84,7 +84,7 @@ impl<'a> Course<'a> {
     fn of_mix(mix: &'a Mix, view: View<'a>) -> Option<Self> {
         let mut units: Vec<Unit> = vec![];
         for &objective in &mix.objectives {
-            match supply(&view, objective, &units) {
+            match supply(&view, mix, objective, &units) {
                 0 if objective.required => return None,
                 0 => {}
                 supply => units.push(Unit { objective, supply, leads: objective.text == Text::Domain }),
@@ -113,7 +113,7 @@ impl<'a> Course<'a> {
     }
 }
 
-fn supply(view: &View, Objective { method, text, .. }: Objective, earlier: &[Unit]) -> usize {
+fn supply(view: &View, mix: &Mix, Objective { method, text, .. }: Objective, earlier: &[Unit]) -> usize {
     match method {
         Method::BackTranslation { .. } | Method::RoundTrip { .. } if view.goal.back_translator.is_none() => 0,
         // Without source text of its own, it goes on from the back-translations.
@@ -122,8 +122,8 @@ fn supply(view: &View, Objective { method, text, .. }: Objective, earlier: &[Uni
                 earlier.iter().filter(|it| it.leads && matches!(it.objective.method, Method::BackTranslation { .. }));
             made.map(|unit| unit.supply).fold(view.source.selected.len(), usize::max)
         }
-        Method::SelfTraining { .. } | Method::RoundTrip { .. } => view.source.untranslated(text).len(),
-        Method::BackTranslation { .. } => view.target.untranslated(text).len(),
+        Method::SelfTraining { .. } | Method::RoundTrip { .. } => view.source.to_translate(text, mix).len(),
+        Method::BackTranslation { .. } => view.target.to_translate(text, mix).len(),
         Method::Supervised {} => view.parallel.of(text).len(),
         Method::Denoising {} | Method::Mass {} | Method::MaskedLanguageModel {} => view.target.of(text).len(),
     }

@@ -62,14 +62,17 @@ impl<T: Clone> Ring<'_, T> {
 impl Maker<'_> {
     /// `start` is the unit's place in its text.
     pub fn make(&mut self, unit: &Unit, start: &mut usize) -> Result<Stock> {
-        let (view, text) = (self.course.view, unit.objective.text);
+        let (view, mix, text) = (self.course.view, self.course.mix, unit.objective.text);
         let targets = view.target.of(text);
         match unit.objective.method {
-            Method::BackTranslation { keep, length_tolerance } => {
-                self.back_translate(Ring { items: view.target.untranslated(text), start }, text, keep, length_tolerance)
-            }
+            Method::BackTranslation { keep, length_tolerance } => self.back_translate(
+                Ring { items: view.target.to_translate(text, mix), start },
+                text,
+                keep,
+                length_tolerance,
+            ),
             Method::RoundTrip { length_tolerance } => {
-                self.round_trip(Ring { items: view.source.untranslated(text), start }, length_tolerance)
+                self.round_trip(Ring { items: view.source.to_translate(text, mix), start }, length_tolerance)
             }
             Method::SelfTraining { beam, .. } => self.self_translate(unit, beam, start),
             Method::Supervised {} => {
@@ -121,7 +124,7 @@ impl Maker<'_> {
         let (source, text) = (self.course.view.source, unit.objective.text);
         let is_made = text == Text::Domain && source.training.is_empty();
         let made = if is_made { interleave(&source.selected, &self.back_translations) } else { vec![] };
-        let mut ring = Ring { items: if is_made { &made } else { source.untranslated(text) }, start };
+        let mut ring = Ring { items: if is_made { &made } else { source.to_translate(text, self.course.mix) }, start };
         let (prior, mut teacher) = (self.prior(unit, &ring)?, self.forward.clone());
         teacher.options.beam = beam;
         let targets =

@@ -72,7 +72,8 @@ impl View<'_> {
 
     pub fn meets_conditions_of(&self, mix: &Mix) -> bool {
         (mix.scenarios.is_empty() || mix.scenarios.contains(&self.scenario))
-            && self.probe.strength >= mix.min_strength
+            && (mix.min_strength..mix.max_strength.unwrap_or(f32::INFINITY)).contains(&self.probe.strength)
             && self.source.training.len() >= mix.min_source_sentences
+            && mix.max_target_sentences.is_none_or(|most| self.target.training.len() <= most)
     }
 }

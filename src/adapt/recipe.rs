@@ -98,12 +98,16 @@ pub struct Mix {
     /// A condition: how good the back-translator must be, where 1 is as good as the model.
     #[serde(default)]
     pub min_strength: f32,
+    /// A condition: the strength must be under this.
+    pub max_strength: Option<f32>,
     /// A condition, unless it is empty.
     #[serde(default)]
     pub scenarios: Vec<Scenario>,
     /// A condition: the domain's own sentences in the source language, those of parallel text included.
     #[serde(default)]
     pub min_source_sentences: usize,
+    /// A condition: the same in the target language.
+    pub max_target_sentences: Option<usize>,
     pub learning_rate: f32,
     /// How far the result goes from the weights before the job towards the trained ones.
     #[serde(default = "number::<1>")]
@@ -231,6 +235,12 @@ impl RecipeStage {
         const ENOUGH_STEPS: f32 = 100.0;
         const MOST_PASSES: f32 = 10.0;
         (one_pass * self.passes).max((ENOUGH_STEPS / self.rounds as f32).min(one_pass * MOST_PASSES)).ceil() as usize
+    }
+}
+
+impl Mix {
+    pub(super) fn trains_on_the_domains_translations(&self) -> bool {
+        self.objectives.iter().any(|it| it.method == Method::Supervised {} && it.text == Text::Domain)
     }
 }
 

@@ -40,6 +40,7 @@ fn check_stage(stage: &RecipeStage) -> Checked {
 
 fn check_mix(mix: &Mix) -> Checked {
     within("min_strength", mix.min_strength, 0.0..=100.0)?;
+    within("max_strength", mix.max_strength.unwrap_or(100.0), mix.min_strength..=100.0)?;
     within("learning_rate", mix.learning_rate, 1e-7..=1.0)?;
     within("blend", mix.blend, 0.01..=1.0)?;
     within("most_repeats", mix.most_repeats.unwrap_or(1.0), 1.0..=1000.0)?;

@@ -48,18 +48,20 @@ pub fn from_training(
     seconds: f32,
 ) -> Vec<Estimate> {
     let judging: Vec<_> = lessons.iter().flat_map(|lesson| judging(lesson, seconds / lessons.len() as f32)).collect();
-    let (mut pieces, mut shares) = (vec![], stages.iter().map(|(stage, _)| stage.share).sum::<f32>());
+    // A stage that only some goals take gets only their part of the time.
+    let share_of = |stage: &RecipeStage, classes: &[Class]| stage.share * classes.iter().map(Class::share).sum::<f32>();
+    let (mut pieces, mut shares) =
+        (vec![], stages.iter().map(|(stage, classes)| share_of(stage, classes)).sum::<f32>());
     for (stage, classes) in stages {
         let left = (seconds - total(&judging) - total(&pieces)).max(0.0);
-        let goals = classes.iter().map(Class::share).sum::<f32>();
-        let seconds_a_goal = left * stage.share / shares / stage.rounds as f32 / goals;
+        let seconds_a_goal = left * stage.share / shares / stage.rounds as f32;
         for round in 0..stage.rounds {
             let steps = stage.steps.map(|steps| steps * (round + 1) / stage.rounds - steps * round / stage.rounds);
             for class in classes {
                 pieces.extend(Round { recipe, stage, class, steps, seconds_a_goal }.pieces());
             }
         }
-        shares -= stage.share;
+        shares -= share_of(stage, classes);
     }
     [pieces, judging].concat()
 }

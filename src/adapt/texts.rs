@@ -9,7 +9,7 @@ use super::{
     clock::Clock,
     corpus::{Barred, lines},
     everyday,
-    recipe::Text,
+    recipe::{Mix, Text},
     sample::Reservoir,
 };
 use crate::text::{Lang, Pair};
@@ -28,7 +28,7 @@ const JUDGING_SEED: u64 = 0;
 /// A sentence in the pair's source language, and its translation.
 pub type Bitext = [String; 2];
 
-/// Each list is in random order.
+/// Lists are in random order unless they say otherwise.
 pub struct Texts {
     pub source: Side,
     pub target: Side,
@@ -140,10 +140,15 @@ impl Side {
         }
     }
 
-    /// Less the domain's sentences that have a true translation, which a made one would only dilute.
-    pub fn untranslated(&self, text: Text) -> &[String] {
-        let is_own = text == Text::Domain && !self.training.is_empty();
-        if is_own { &self.training[..self.untranslated] } else { self.of(text) }
+    /// The domain's sentences that have no true translation.
+    pub fn untranslated(&self) -> &[String] {
+        if self.training.is_empty() { &self.selected } else { &self.training[..self.untranslated] }
+    }
+
+    /// Where the mix has a sentence's true translation, a made one would only dilute it.
+    pub fn to_translate(&self, text: Text, mix: &Mix) -> &[String] {
+        let has_true_ones = text == Text::Domain && mix.trains_on_the_domains_translations();
+        if has_true_ones { self.untranslated() } else { self.of(text) }
     }
 }
 

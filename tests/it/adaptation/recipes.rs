@@ -69,6 +69,75 @@ fn weights_set_each_objectives_share() {
 }
 
 #[test]
+fn weights_hold_when_time_is_short() {
+    let setup = Setup::new().with("en", true, BEES).with("de-en", true, &parallel().replace('e', "a"));
+    let recipe = recipe("", "", 0.01, "{kind = 'back_translation'}, {kind = 'supervised'}");
+    let sentences = run(Task { recipe, budget: Duration::ZERO, ..setup.task() }).report.goals[0].sentences;
+    assert!(sentences.parallel > 0 && sentences.parallel <= 2 * sentences.back_translated, "{sentences:?}");
+}
+
+#[test]
+fn a_goal_takes_the_first_mix_whose_conditions_it_meets_and_that_it_has_text_for() {
+    let target = BEES.lines().find(|line| !is_held_out(line)).unwrap();
+    let setup = Setup::new().with("de", true, BEES).with("en", true, target);
+    let sources = BEES.lines().filter(|line| !is_held_out(line)).count();
+    for (condition, objectives, applies) in [
+        (format!("min_source_sentences = {sources}"), "{kind = 'self_training'}", true),
+        (format!("min_source_sentences = {}", sources + 1), "{kind = 'self_training'}", false),
+        ("scenarios = ['I']".into(), "{kind = 'self_training'}", false),
+        ("max_target_sentences = 1".into(), "{kind = 'self_training'}", true),
+        ("max_target_sentences = 0".into(), "{kind = 'self_training'}", false),
+        ("max_strength = 0".into(), "{kind = 'self_training'}", false),
+        ("min_strength = 100".into(), "{kind = 'self_training'}", false),
+        (String::new(), "{kind = 'supervised'}", false),
+        (String::new(), "{kind = 'self_training'}, {kind = 'supervised'}", true),
+        (String::new(), "{kind = 'self_training'}, {kind = 'supervised', required = true}", false),
+    ] {
+        let first = format!("steps = 2\n[[stage.mix]]\n{condition}\nlearning_rate = 0.01\nobjectives = [{objectives}]");
+        let recipe = recipe("", &first, 0.01, "{kind = 'round_trip'}");
+        let sentences = run(Task { recipe, ..setup.task() }).report.goals[0].sentences;
+        let used = (sentences.self_translated > 0, sentences.back_translated > 0);
+        assert_eq!(used, (applies, !applies), "{condition} {objectives}");
+    }
+}
+
+#[test]
+fn the_default_recipe_uses_source_text_beside_a_few_translations() {
+    let few: String = parallel().split_inclusive('\n').take(5).collect();
+    let setup = Setup::new().with("de", true, BEES).with("de-en", true, &few);
+    let sentences = run(setup.task()).report.goals[0].sentences;
+    assert!(sentences.parallel > 0 && sentences.back_translated + sentences.self_translated > 0, "{sentences:?}");
+}
+
+#[test]
+fn a_round_trip_is_back_translation_of_the_models_own_translations() {
+    let learnt = |lang, text: &str, kind| {
+        let setup = Setup::new().with(lang, true, text);
+        let recipe = recipe("", "steps = 2", 0.01, &format!("{{kind = '{kind}'}}"));
+        adapt::run(Task { recipe, ..setup.task() }, &Watcher::default()).ok().map(|outcome| weights(&outcome))
+    };
+    // Much of what the tiny model writes cannot be trained on.
+    let (model, mut sources) = (Setup::new().model, BEES.lines().filter(|line| !is_held_out(line)));
+    let from_own = |source| learnt("en", &translate(&model, None, source), "back_translation").zip(Some(source));
+    let (expected, source) = sources.find_map(from_own).unwrap();
+    assert!(learnt("de", source, "round_trip").unwrap() == expected);
+}
+
+#[test]
+fn a_mix_makes_no_translation_of_a_sentence_whose_true_one_it_trains_on() {
+    let lines: Vec<_> = BEES.lines().filter(|line| !is_held_out(line)).take(15).collect();
+    let translations: String = lines[..10].iter().map(|line| format!("{line}\t{line}\n")).collect();
+    let setup = Setup::new().with("de-en", true, &translations).with("en", true, &lines.join("\n"));
+    let counts = |objectives| {
+        let recipe = recipe("", "steps = 9", 0.01, objectives);
+        let sentences = run(Task { recipe, ..setup.task() }).report.goals[0].sentences;
+        (sentences.parallel, sentences.back_translated, sentences.self_translated)
+    };
+    assert_eq!(counts("{kind = 'supervised'}, {kind = 'back_translation'}, {kind = 'self_training'}"), (10, 5, 0));
+    assert!(counts("{kind = 'back_translation'}").1 > 10);
+}
+
+#[test]
 fn the_papers_recipes_train_on_what_each_scenario_has() {
     let general = BEES.replace('e', "a");
     for (name, inside, outside, has_general) in [
