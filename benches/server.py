@@ -74,7 +74,8 @@ class Server:
     def recipe(steps: int | None = None, **fields: Any) -> dict[str, Any]:
         """The default recipe with some fields changed, or its main stage alone for a number of steps."""
         recipe = tomllib.loads(RECIPE) | fields
-        return recipe | {"stage": [recipe["stage"][1] | {"steps": steps, "rounds": 1}]} if steps else recipe
+        main = next(stage for stage in recipe["stage"] if stage.get("trains") != "back_translator")
+        return recipe | {"stage": [main | {"steps": steps, "rounds": 1}]} if steps else recipe
 
     def start_job(self, domains: list[str], pair: str, steps: int) -> Any:
         return self.post("/v1/jobs", domains=domains, pairs=[pair], recipe=self.recipe(steps))

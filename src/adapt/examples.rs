@@ -13,6 +13,7 @@ use super::{
     filter::{self, Graders},
     noise::Noise,
     recipe::{Method, Text},
+    texts::Bitext,
 };
 use crate::{
     decode::Guide,
@@ -111,13 +112,12 @@ impl Maker<'_> {
     /// However poor the model's translation is, a better back-translator gives it a source that says the same.
     fn round_trip(&self, ring: Ring<String>, tolerance: Option<f32>) -> Result<Stock> {
         let back = self.back.as_ref().expect("the unit has a back-translator");
-        let made = self.clock.map(ring.items.len(), |range| {
+        let made: Vec<Bitext> = self.clock.map(ring.items.len(), |range| {
             let targets = self.forward.translate(&ring.get(range))?;
-            Ok(back.translate(&targets)?.into_iter().zip(targets).collect())
+            Ok(back.translate(&targets)?.into_iter().zip(targets).map(Into::into).collect())
         })?;
         *ring.start += made.len();
-        let (graded, targets): (Vec<_>, Vec<_>) = made.into_iter().map(|(a, b)| ((a, 0.0), b)).unzip();
-        self.translations(filter::best(&graded, &targets, 1.0, tolerance))
+        self.translations(filter::of_usual_length(made, tolerance, Bitext::each_ref).iter().map(Bitext::each_ref))
     }
 
     fn self_translate(&self, unit: &Unit, beam: usize, start: &mut usize) -> Result<Stock> {

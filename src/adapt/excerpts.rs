@@ -29,7 +29,7 @@ pub struct Sample {
     pub after: String,
 }
 
-/// A word of the domain's text that the version writes, and that the plain model seldom did.
+/// A word that the version writes, and that the plain model seldom did. The domain's text has it, if any is in that language.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct LearnedTerm {
     pub domain: String,
@@ -86,10 +86,8 @@ fn terms(lesson: &Lesson, [before, after]: [&Attempts; 2]) -> Vec<LearnedTerm> {
             before.difference(&after).for_each(|rival| *own.rivals.entry(rival).or_default() += 1);
         }
     }
-    let mut learned: BTreeMap<_, _> =
-        uses.iter().filter(|(_, it)| it.gained > it.before.max(1)).map(|(&a, b)| (a, b)).collect();
-    let known = lesson.texts.target.training.iter().flat_map(|sentence| words(sentence));
-    let mut learned: Vec<_> = known.filter_map(|word| learned.remove_entry(word)).collect();
+    let learned = uses.iter().filter(|(_, it)| it.gained > it.before.max(1)).map(|(&a, b)| (a, b)).collect();
+    let mut learned = found_in(&lesson.texts.target.training, learned);
     learned.sort_by_key(|&(term, own)| (std::cmp::Reverse(own.gained), term));
     let term = |(term, own): (&str, &Use)| {
         let is_replaced =
@@ -100,6 +98,14 @@ fn terms(lesson: &Lesson, [before, after]: [&Attempts; 2]) -> Vec<LearnedTerm> {
         LearnedTerm { domain: domain.clone(), pair: *pair, term: term.into(), instead_of, sentences: own.gained }
     };
     learned.into_iter().take(TERMS).map(term).collect()
+}
+
+/// Leaves out words that the version has made up, if there is text to tell them by.
+fn found_in<'a, T>(text: &[String], mut terms: BTreeMap<&'a str, T>) -> Vec<(&'a str, T)> {
+    if text.is_empty() {
+        return terms.into_iter().collect();
+    }
+    text.iter().flat_map(|sentence| words(sentence)).filter_map(|word| terms.remove_entry(word)).collect()
 }
 
 fn words(sentence: &str) -> impl Iterator<Item = &str> {

@@ -44,12 +44,21 @@ pub fn best<'a>(
     keep: f32,
     length_tolerance: Option<f32>,
 ) -> impl Iterator<Item = [&'a String; 2]> {
-    let ratio = |&((source, _), target): &(&(String, f32), &String)| source.len() as f32 / target.len() as f32;
-    let mut all: Vec<_> = graded.iter().zip(targets).collect();
+    let all = graded.iter().zip(targets).map(|((source, loss), target)| ([source, target], *loss));
+    let mut all = of_usual_length(all.collect(), length_tolerance, |(bitext, _)| *bitext);
+    all.sort_by(|(_, a), (_, b)| a.total_cmp(b));
+    all.into_iter().take((graded.len() as f32 * keep).ceil() as usize).map(|(bitext, _)| bitext)
+}
+
+/// Drops the items whose ratio of lengths is further from the median than the factor `tolerance`.
+pub fn of_usual_length<T>(mut all: Vec<T>, tolerance: Option<f32>, bitext: fn(&T) -> [&String; 2]) -> Vec<T> {
+    let ratio = |item: &T| {
+        let [source, target] = bitext(item);
+        source.len() as f32 / target.len() as f32
+    };
     all.sort_by(|a, b| ratio(a).total_cmp(&ratio(b)));
-    if let Some((usual, tolerance)) = all.get(all.len() / 2).map(ratio).zip(length_tolerance) {
-        all.retain(|it| (usual / tolerance..=usual * tolerance).contains(&ratio(it)));
+    if let Some((usual, tolerance)) = all.get(all.len() / 2).map(ratio).zip(tolerance) {
+        all.retain(|item| (usual / tolerance..=usual * tolerance).contains(&ratio(item)));
     }
-    all.sort_by(|((_, a), _), ((_, b), _)| a.total_cmp(b));
-    all.into_iter().take((graded.len() as f32 * keep).ceil() as usize).map(|((source, _), target)| [source, target])
+    all
 }

@@ -34,9 +34,13 @@ impl Probe {
     /// Takes target sentences there and back. Where there are none, the model's own translations stand for them.
     pub fn run(forward: &Direction, back: Option<&Direction>, sources: &[String], targets: &[String]) -> Result<Self> {
         let [sources, targets] = [sources, targets].map(|sentences| &sentences[..sentences.len().min(SENTENCES)]);
-        let targets = if targets.is_empty() { &forward.translate(sources)? } else { targets };
-        let again = back.map(|back| Trial::of(back, targets)).transpose()?.unwrap_or_default();
+        let way_back = |back| match targets {
+            [] => Trial::of(back, &forward.translate(sources)?),
+            _ => Trial::of(back, targets),
+        };
+        let again = back.map(way_back).transpose()?.unwrap_or_default();
         let there = Trial::of(forward, if back.is_some() { &again.translations } else { sources })?;
+        let targets = if targets.is_empty() { &there.translations } else { targets };
         let tokens = |direction: &Direction, sentences: &[String]| -> Result<f32> {
             let lengths = sentences.iter().map(|it| Ok(direction.options.model.target_tokens(it)?.len()));
             Ok(lengths.sum::<Result<usize>>()? as f32 / sentences.len() as f32)

@@ -64,9 +64,11 @@ impl Showing {
         self.general.append(more.general);
     }
 
-    /// Its translations of the domain's text. Real source sentences are preferred to back-translations.
+    /// Its translations of the domain's text. Real source sentences are preferred to back-translations, unless few.
     pub fn of_the_domain(&self) -> &Attempts {
-        if self.direct.sources.is_empty() { &self.target_trips } else { &self.direct }
+        const ENOUGH: usize = 100;
+        let is_few = self.direct.sources.len() < ENOUGH.min(self.target_trips.sources.len());
+        if is_few { &self.target_trips } else { &self.direct }
     }
 
     pub fn scores(&self) -> Scores {

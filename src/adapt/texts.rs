@@ -22,6 +22,8 @@ const MOST_REFERENCES: usize = 3_000;
 const MOST_GENERAL_REFERENCES: usize = 200;
 /// A smaller pool says too little about general text.
 pub const FEWEST_GENERAL: usize = 1_000;
+/// Memories have a few units that lack a side. They must not choose a mix that is meant for monolingual text.
+const TRANSLATIONS_TO_A_STRAY: usize = 10;
 /// Samples for judging ignore the job's seed, so that versions are judged on the same sentences.
 const JUDGING_SEED: u64 = 0;
 
@@ -38,9 +40,9 @@ pub struct Texts {
 
 /// One language's text, that of parallel corpora included.
 pub struct Side {
-    /// Those that have no translation come first.
     pub training: Vec<String>,
-    untranslated: usize,
+    /// How many of `training` have a true translation. They come last.
+    translated: usize,
     pub held_out: Vec<String>,
     pub general: Vec<String>,
     /// The lines of the pool that `general` is a sample of.
@@ -81,10 +83,10 @@ impl Reader<'_> {
     fn side(&self, lang: Lang, translated: HashSet<&str>) -> Result<Side> {
         let ([mut training, held_out], _) = self.sentences(lang, true, [MOST_TRAINING, MOST_HELD_OUT])?;
         training.sort_by_cached_key(|sentence| translated.contains(sentence.as_str()));
-        let untranslated = training.partition_point(|sentence| !translated.contains(sentence.as_str()));
+        let translated = training.iter().filter(|sentence| translated.contains(sentence.as_str())).count();
         let ([general, _], pool_size) = self.sentences(lang, false, [MOST_GENERAL, 0])?;
         let built_in = if general.len() < FEWEST_GENERAL { everyday::for_training(lang) } else { vec![] };
-        Ok(Side { training, untranslated, held_out, general, pool_size, selected: vec![], built_in })
+        Ok(Side { training, translated, held_out, general, pool_size, selected: vec![], built_in })
     }
 
     /// Those to train on, those to judge on, and the number of lines.
@@ -140,9 +142,11 @@ impl Side {
         }
     }
 
-    /// The domain's sentences that have no true translation.
+    /// The domain's sentences that have no true translation, unless they are mere strays among those that have.
     pub fn untranslated(&self) -> &[String] {
-        if self.training.is_empty() { &self.selected } else { &self.training[..self.untranslated] }
+        let all = self.of(Text::Domain);
+        let untranslated = &all[..all.len() - self.translated];
+        if untranslated.len() * TRANSLATIONS_TO_A_STRAY < self.translated { &[] } else { untranslated }
     }
 
     /// Where the mix has a sentence's true translation, a made one would only dilute it.

@@ -182,7 +182,9 @@ fn selection_finds_the_domain_in_the_general_pool() {
 #[test]
 fn source_text_alone_is_trained_on_even_if_selection_finds_nothing() {
     let report = run(Setup::new().with("de", true, BEES).with("en", false, "PQ XZ").task()).report.goals.remove(0);
-    assert!(report.sentences.self_translated + report.sentences.back_translated > 0);
+    let (sentences, is_strong) = (report.sentences, report.back_translator_strength >= 1.0);
+    assert_eq!(sentences.selected, 0);
+    assert_eq!((sentences.back_translated > 0, sentences.self_translated > 0), (is_strong, !is_strong));
 }
 
 #[test]

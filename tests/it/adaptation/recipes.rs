@@ -138,6 +138,34 @@ fn a_mix_makes_no_translation_of_a_sentence_whose_true_one_it_trains_on() {
 }
 
 #[test]
+fn a_stray_sentence_does_not_change_how_translations_are_learnt() {
+    let mut lines = BEES.lines().filter(|line| !is_held_out(line));
+    let stray = lines.next().unwrap();
+    let translations: String = lines.take(20).map(|line| format!("{line}\t{line}\n")).collect();
+    let setup = || Setup::new().with("de-en", true, &translations);
+    for lang in ["de", "en"] {
+        let sentences = run(setup().with(lang, true, stray).task()).report.goals[0].sentences;
+        assert!(sentences.parallel > 0, "{sentences:?}");
+        assert_eq!((sentences.back_translated, sentences.self_translated), (0, 0), "{lang}");
+    }
+}
+
+#[test]
+fn the_report_shows_what_was_learnt_whichever_language_has_the_text() {
+    let general = BEES.replace('e', "a");
+    let always_the_same: String =
+        general.lines().filter(|line| !is_held_out(line)).map(|line| format!("{line}\tWir warten.\n")).collect();
+    let one = BEES.lines().find(|line| is_held_out(line)).unwrap();
+    for (sources, targets) in [(BEES, String::new()), (one, format!("{BEES}Wir warten hier."))] {
+        let setup = Setup::new().with("de", true, sources).with("en", true, &targets);
+        let setup = setup.with("de-en", false, &always_the_same);
+        let recipe = recipe("tune = 'all'", "steps = 30", 0.05, "{kind = 'supervised', text = 'general'}");
+        let excerpts = run(Task { recipe, ..setup.task() }).excerpts;
+        assert!(excerpts.samples.len() > 1 && excerpts.terms.iter().any(|it| it.term == "warten"), "{excerpts:?}");
+    }
+}
+
+#[test]
 fn the_papers_recipes_train_on_what_each_scenario_has() {
     let general = BEES.replace('e', "a");
     for (name, inside, outside, has_general) in [
