@@ -14,6 +14,9 @@ from typing import Any, TypeVar
 ROOT = Path(__file__).resolve().parent.parent
 SCRATCH = ROOT / "target" / "benchmarks"
 CORES = len(os.sched_getaffinity(0))
+# Both sides run on it: `cpu` or `cuda`.
+DEVICE = os.environ.get("BENCHMARK_DEVICE", "cpu")
+ON_GPU = DEVICE == "cuda"
 T5_SMALL = "google-t5/t5-small"
 FLAN_SMALL = "google/flan-t5-small"
 PROMPTS = {"en-de": "translate English to German: ", "de-en": "translate German to English: "}

@@ -3,10 +3,14 @@
 
 use std::{io, sync::Arc, time::Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::{Error, Result, ensure};
+use clap::ValueEnum;
 use parlance::{
     adapt::Trainer,
-    model::{Adapter, Example, Exercise, Model, Parameters, Precision, Scorer, Token, Tuning},
+    model::{
+        Adapter, DeviceChoice, Example, Exercise, Model, Parameters, Precision, Scorer, Token, Tuning, device,
+        load_runtime,
+    },
     translate::{Options, Priority, Workers},
 };
 use rand::SeedableRng;
@@ -23,9 +27,12 @@ enum Work {
 #[derive(Deserialize)]
 struct Train {
     model: String,
+    device: String,
     rank: usize,
     rate: f32,
     batches: Vec<Vec<Tokens>>,
+    /// How many of the first batches are not timed.
+    warm_up: usize,
     held_out: Vec<Vec<Tokens>>,
 }
 
@@ -53,7 +60,8 @@ fn main() -> Result<()> {
 }
 
 fn train(work: Train) -> Result<Value> {
-    let model = Model::load(&work.model.parse()?, Precision::Int8)?;
+    load_runtime(DeviceChoice::from_str(&work.device, false).map_err(Error::msg)?, None)?;
+    let model = Model::load(&work.model.parse()?, device()?.usual_precision())?;
     let example = |Tokens { source, target }| Example { pair: model.pairs()[0], source, target };
     let [batches, held_out]: [Vec<Vec<_>>; 2] = [work.batches, work.held_out]
         .map(|all| all.into_iter().map(|it| it.into_iter().map(example).collect()).collect());
@@ -61,10 +69,12 @@ fn train(work: Train) -> Result<Value> {
         Parameters::to_train(&model, None, Tuning::LowRank, work.rank, &mut SeedableRng::seed_from_u64(1))?;
     let mut trainer = Trainer::new(&model, parameters, 512)?;
     let batches: Vec<Vec<_>> = batches.into_iter().map(|it| it.into_iter().map(Exercise::Write).collect()).collect();
+    let mut take_steps =
+        |batches: &[Vec<Exercise>]| batches.iter().try_for_each(|batch| trainer.step(batch, work.rate).map(drop));
+    let (warm_up, timed) = batches.split_at(work.warm_up);
+    take_steps(warm_up)?;
     let start = Instant::now();
-    for batch in &batches {
-        trainer.step(batch, work.rate)?;
-    }
+    take_steps(timed)?;
     let seconds = start.elapsed().as_secs_f32();
     // In f32, so that the loss shows what was learnt and not how it is served.
     let exact = Model::load(&work.model.parse()?, Precision::F32)?;

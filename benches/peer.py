@@ -1,4 +1,4 @@
-"""CTranslate2 in int8. It runs in a process of its own, so that its memory can be measured."""
+"""CTranslate2, in a process of its own, so that its memory can be measured."""
 
 import multiprocessing
 import os
@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from common import CORES, SCRATCH, memory_mb, timed, tokenizer
+from common import CORES, DEVICE, ON_GPU, SCRATCH, memory_mb, timed, tokenizer
 
 
 @dataclass(frozen=True)
@@ -18,19 +18,25 @@ class Setting:
     batch_tokens: int
 
 
-BULK_SETTINGS = [Setting(CORES, tokens) for tokens in (512, 1024, 2048, 4096)]
-SINGLE_SETTINGS = [Setting(CORES, 1024), Setting(1, 1024)]
+if ON_GPU:
+    PRECISION = "float16"
+    BULK_SETTINGS = [Setting(workers, tokens) for workers in (1, 4) for tokens in (2048, 8192, 32768)]
+    SINGLE_SETTINGS = [Setting(1, 1024)]
+else:
+    PRECISION = "int8"
+    BULK_SETTINGS = [Setting(CORES, tokens) for tokens in (512, 1024, 2048, 4096)]
+    SINGLE_SETTINGS = [Setting(CORES, 1024), Setting(1, 1024)]
 
 # The state of the peer's process.
 translators: dict[str, Any] = {}
 
 
 def converted(model: str) -> Path:
-    folder = SCRATCH / "ctranslate2" / Path(model).name
+    folder = SCRATCH / "ctranslate2" / PRECISION / Path(model).name
     if not folder.exists():
-        converter = Path(sys.executable).with_name("ct2-transformers-converter")
-        arguments = ["--model", model, "--output_dir", str(folder), "--quantization", "int8"]
-        subprocess.run([converter, *arguments], check=True, capture_output=True)
+        converter = [sys.executable, "-c", "from ctranslate2.converters.transformers import main; main()"]
+        arguments = ["--model", model, "--output_dir", str(folder), "--quantization", PRECISION]
+        subprocess.run([*converter, *arguments], check=True, capture_output=True)
     return folder
 
 
@@ -40,7 +46,7 @@ def load(model: str, folder: Path, workers: int) -> None:
     import ctranslate2
 
     translators[model] = ctranslate2.Translator(
-        str(folder), compute_type="int8", inter_threads=workers, intra_threads=CORES // workers
+        str(folder), DEVICE, compute_type=PRECISION, inter_threads=workers, intra_threads=CORES // workers
     )
 
 

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Self
 
-from common import CORES, ROOT
+from common import CORES, DEVICE, ON_GPU, ROOT
 
 PROGRAM = str(ROOT / "target" / "release" / "parlance")
 RECIPE = (ROOT / "models" / "recipes" / "auto.toml").read_text()
@@ -24,8 +24,9 @@ class Server:
         self.owns_folder = folder is None
         self.folder = folder or Path(tempfile.mkdtemp())
         command = [PROGRAM, "serve", "--listen=127.0.0.1:0", *flags]
+        threads = [] if ON_GPU else [f"--threads={CORES}"]
         self.process = subprocess.Popen(
-            [*wrapper, *command, "--device=cpu", f"--threads={CORES}", f"--data-dir={self.folder}"],
+            [*wrapper, *command, f"--device={DEVICE}", *threads, f"--data-dir={self.folder}"],
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             text=True,

@@ -10,6 +10,8 @@ use parlance::{
 };
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 
+use crate::under_test::load_device_under_test;
+
 /// Random sentences, beams and adapters.
 fn mixed_inputs(model: &Arc<Model>, count: usize) -> Vec<Input> {
     let read = |name| fs::read(format!("tests/fixtures/t5/reference/{name}.safetensors")).unwrap();
@@ -28,6 +30,7 @@ fn mixed_inputs(model: &Arc<Model>, count: usize) -> Vec<Input> {
 }
 
 fn model(precision: Precision) -> Arc<Model> {
+    load_device_under_test();
     Model::load(&"tests/fixtures/t5:en-de".parse().unwrap(), precision).unwrap()
 }
 

@@ -7,7 +7,10 @@ use parlance::graph::{
 };
 use rand::{SeedableRng, rngs::StdRng};
 
-use crate::numbers::{distance, random_values};
+use crate::{
+    numbers::{distance, random_values},
+    under_test::load_device_under_test,
+};
 
 /// An operation on random matrices of the given shapes.
 struct Case<'a> {
@@ -30,6 +33,7 @@ impl<'a> Case<'a> {
     }
 
     fn compile(&self, precision: Precision, seed: &[f32]) -> impl FnMut(&[Vec<f32>]) -> Results {
+        load_device_under_test();
         let mut graph = Graph::new(precision);
         let inputs: Vec<_> = (0..self.shapes.len()).map(|index| graph.parameter(&format!("in{index}"))).collect();
         let (output, seed_input) = ((self.build)(&mut graph, &inputs), graph.input("seed"));

@@ -16,3 +16,4 @@ mod server;
 mod store;
 mod text;
 mod translate;
+mod under_test;

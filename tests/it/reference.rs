@@ -15,7 +15,7 @@ use parlance::{
 use safetensors::SafeTensors;
 use serde::Deserialize;
 
-use crate::numbers::cosine;
+use crate::{numbers::cosine, under_test::load_device_under_test};
 
 pub const TINY_MODELS: [&str; 10] =
     ["t5", "t5-gated", "marian", "m2m100", "nllb", "bart", "mbart", "mbart50", "xlm", "xlm-masked"];
@@ -46,6 +46,7 @@ pub struct Comparison {
 
 impl Comparison {
     pub fn new(model: &str, folder: PathBuf, precision: Precision) -> Self {
+        load_device_under_test();
         let expected: Expected = serde_json::from_slice(&fs::read(folder.join("cases.json")).unwrap()).unwrap();
         let model = Model::load(&format!("{model}:{}", expected.pair).parse().unwrap(), precision).unwrap();
         Self { model, folder, expected }

@@ -18,6 +18,8 @@ use reqwest::{
 use serde_json::Value;
 use tempfile::TempDir;
 
+use crate::under_test::device_under_test;
+
 /// Random weights: its output is gibberish, but always the same.
 pub const TINY_MODEL: &str = "tests/fixtures/t5:en-de,de-en";
 /// Only there so that a hang fails instead of lasting for ever.
@@ -46,13 +48,13 @@ pub fn parlance(data_dir: &Path) -> Command {
     isolated(Command::new(env!("CARGO_BIN_EXE_parlance")), data_dir)
 }
 
-/// On the CPU, and without the variables by which a test could reach the user's own server or S3 store.
+/// On the device under test, and without the variables by which a test could reach the user's own server or S3 store.
 pub fn isolated(mut command: Command, data_dir: &Path) -> Command {
     let is_setting = |name: &[u8]| name.starts_with(b"AWS_") || name.starts_with(b"PARLANCE_");
     for (name, _) in std::env::vars_os().filter(|(name, _)| is_setting(name.as_encoded_bytes())) {
         command.env_remove(name);
     }
-    command.env("PARLANCE_DATA_DIR", data_dir).env("PARLANCE_DEVICE", "cpu");
+    command.env("PARLANCE_DATA_DIR", data_dir).env("PARLANCE_DEVICE", device_under_test());
     command
 }
 
