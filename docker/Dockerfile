@@ -1,7 +1,7 @@
 # Build from the repository's root. `--build-arg DEVICE=cuda` makes the image for NVIDIA GPUs.
 ARG DEVICE=cpu
 
-FROM rust:1.95-bookworm AS binary
+FROM rust:1.100-bookworm AS binary
 WORKDIR /source
 COPY . .
 RUN --mount=type=cache,target=/usr/local/cargo/registry,sharing=locked \

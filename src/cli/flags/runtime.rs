@@ -54,7 +54,7 @@ impl RuntimeArgs {
         self.load_runtime()?;
         let device = device()?;
         let threads = self.threads.map_or_else(|| usual_threads(device), usize::from);
-        let memory = machine_memory().min(device.own_memory()?.unwrap_or(u64::MAX));
+        let memory = machine_memory()?.min(device.own_memory()?.unwrap_or(u64::MAX));
         Ok(Settings {
             requires_key: true,
             operator_key: None,
@@ -83,8 +83,8 @@ fn usual_threads(device: Device) -> usize {
     if device == Device::Cuda { cores.min(4) } else { cores }
 }
 
-fn machine_memory() -> u64 {
-    let mut system = sysinfo::System::new();
+fn machine_memory() -> Result<u64> {
+    let mut system = sysinfo::System::new()?;
     system.refresh_memory();
-    system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory)
+    Ok(system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory))
 }
