@@ -7,7 +7,7 @@ from typing import Any
 import deepl
 from support import ENGLISH, GERMAN, KEY, MEDICAL_KEY, URL, native
 
-client = deepl.Translator(KEY, server_url=URL)
+client = deepl.DeepLClient(KEY, server_url=URL)
 
 
 def translate(text: str = ENGLISH, using: Any = client, **options: Any) -> str:
@@ -16,10 +16,10 @@ def translate(text: str = ENGLISH, using: Any = client, **options: Any) -> str:
 
 class DeepL(unittest.TestCase):
     def test_translates_like_the_native_api(self) -> None:
-        results = client.translate_text([ENGLISH, "", "12345"], target_lang="de")
-        self.assertEqual([result.text for result in results], [native(ENGLISH), "", "12345"])
+        results = client.translate_text([ENGLISH, " ", "12345"], target_lang="de")
+        self.assertEqual([result.text for result in results], [native(ENGLISH), " ", "12345"])
         self.assertEqual([result.detected_source_lang for result in results], ["EN"] * 3)
-        self.assertEqual([result.billed_characters for result in results], [len(ENGLISH), 0, 5])
+        self.assertEqual([result.billed_characters for result in results], [len(ENGLISH), 1, 5])
         self.assertEqual(translate(GERMAN, source_lang=None, target_lang="EN-GB"), native(GERMAN, "en"))
         self.assertEqual(translate(target_lang="EN-US"), ENGLISH)
 
@@ -34,17 +34,16 @@ class DeepL(unittest.TestCase):
     def test_counts_usage_for_each_key(self) -> None:
         before = client.get_usage()
         translate(GERMAN, source_lang="DE", target_lang="EN-US")
-        translate(using=deepl.Translator(MEDICAL_KEY, server_url=URL))
+        translate(using=deepl.DeepLClient(MEDICAL_KEY, server_url=URL))
         self.assertFalse(before.any_limit_reached)
         self.assertEqual(client.get_usage().character.count, before.character.count + len(GERMAN))
 
     def test_reaches_a_domain_by_key_or_url(self) -> None:
         medical = native(ENGLISH, domain="medical")
         self.assertNotEqual(medical, native(ENGLISH))
-        self.assertEqual(translate(using=deepl.Translator(MEDICAL_KEY, server_url=URL)), medical)
-        self.assertEqual(translate(using=deepl.DeepLClient(KEY, server_url=f"{URL}/domains/medical/")), medical)
-        with self.assertRaisesRegex(deepl.DeepLException, "slash"):
-            translate(using=deepl.Translator(KEY, server_url=f"{URL}/domains/medical"))
+        self.assertEqual(translate(using=deepl.DeepLClient(MEDICAL_KEY, server_url=URL)), medical)
+        for url in (f"{URL}/domains/medical/", f"{URL}/domains/medical"):
+            self.assertEqual(translate(using=deepl.DeepLClient(KEY, server_url=url)), medical)
 
     def test_keeps_tags(self) -> None:
         page = '<p class="a">The <b>nurse</b> reads.</p><script>let the = 1</script>'
@@ -69,6 +68,8 @@ class DeepL(unittest.TestCase):
             ({"context": "A ward."}, "context"),
             ({"custom_instructions": ["Be brief."]}, "custom_instructions"),
             ({"style_rule": "plain"}, "style_id"),
+            ({"customizations": deepl.TranslationCustomizations(style_rule="plain")}, "customizations.style_rule_id"),
+            ({"customizations": deepl.TranslationCustomizations(on_no_match="skip")}, "on_no_match"),
             ({"target_lang": "JA"}, "en-ja"),
             ({"target_lang": "ZH-HANT"}, "Traditional"),
         ]
@@ -76,7 +77,7 @@ class DeepL(unittest.TestCase):
             with self.assertRaisesRegex(deepl.DeepLException, f"Bad request.*{cause}"):
                 translate(**options)
         with self.assertRaises(deepl.AuthorizationException):
-            deepl.Translator("wrong", server_url=URL).get_usage()
+            deepl.DeepLClient("wrong", server_url=URL).get_usage()
 
     def test_keeps_a_glossary(self) -> None:
         entries = {"nurse": "Pflegefachkraft", "side effect": 'unerwünschte "Wirkung", selten'}
@@ -86,10 +87,12 @@ class DeepL(unittest.TestCase):
         self.assertEqual(client.get_glossary_entries(glossary), entries)
         self.assertIn(glossary.glossary_id, [it.glossary_id for it in client.list_glossaries()])
         self.assertIn("Pflegefachkraft", translate(glossary=client.get_glossary(glossary.glossary_id)))
+        customizations = deepl.TranslationCustomizations(glossary_ids=[glossary], on_no_match="fail")
+        self.assertIn("Pflegefachkraft", translate(customizations=customizations))
         self.assertNotIn("Pflegefachkraft", translate())
 
         client.delete_glossary(glossary)
-        with self.assertRaises(deepl.GlossaryNotFoundException):
+        with self.assertRaises(deepl.NotFoundException):
             client.get_glossary(glossary.glossary_id)
         with self.assertRaisesRegex(deepl.DeepLException, "Not found"):
             translate(glossary=glossary)

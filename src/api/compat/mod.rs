@@ -27,7 +27,7 @@ pub fn routes() -> Router<App> {
     both.clone().nest("/domains/{domain}", both).route("/domains/v2/{*rest}", any(missing_slash))
 }
 
-/// DeepL's Python client drops the last segment of a URL that does not end in a slash.
+/// Before its version 2, DeepL's Python client drops the last segment of a URL that does not end in a slash.
 async fn missing_slash() -> Error {
     Code::UnknownRoute.because("end the server's URL with a slash, as in /domains/medical/")
 }

@@ -73,6 +73,15 @@ impl Parameters {
         Ok(())
     }
 
+    /// Makes each field of a JSON object a parameter, named `name.field`.
+    pub fn unpack(&mut self, name: &str) -> Result<()> {
+        for value in self.values.remove(name).into_iter().flatten() {
+            let Value::Object(fields) = value else { return Err(invalid(name, "must be a JSON object")) };
+            fields.into_iter().for_each(|(field, value)| self.add(format!("{name}.{field}"), value));
+        }
+        Ok(())
+    }
+
     pub fn is_list(&self, name: &str) -> bool {
         self.values.get(name).is_some_and(|values| values.len() > 1 || values[0].is_array())
     }

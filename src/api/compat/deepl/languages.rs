@@ -1,4 +1,4 @@
-//! The languages, in both forms: the Python client asks version 2 for them, and the Node client version 3.
+//! The languages, in the forms of both versions of the API.
 
 use axum::Json;
 use serde_json::{Value, json};

@@ -58,13 +58,15 @@ fn read_request(call: &mut Call, texts: Vec<String>) -> Result<TranslateRequest>
     let (source, target) = (call.source("source_lang")?, call.target("target_lang")?);
     let (plain, widest_beam) = (call.request(texts, source, target), QUALITY_BEAM.min(call.service.limits().beam));
     let parameters = &mut call.parameters;
+    parameters.unpack("customizations")?;
     skip_harmless(parameters)?;
+    let glossaries = ["glossary_id", "glossary_ids", "customizations.glossary_ids"].map(|name| parameters.names(name));
     Ok(TranslateRequest {
         format: parameters.choice("tag_handling", &[("html", Format::Html), ("xml", Format::Xml)])?,
         tags: Arc::new(read_tag_rules(parameters)?),
         splitting: parameters.choice("split_sentences", &SPLITTINGS)?,
         beam: parameters.choice("model_type", &MODEL_TYPES)?.map(|quality| if quality { widest_beam } else { 1 }),
-        named_glossaries: [parameters.names("glossary_id")?, parameters.names("glossary_ids")?].concat(),
+        named_glossaries: glossaries.into_iter().collect::<Result<Vec<_>>>()?.concat(),
         ..plain
     })
 }
@@ -85,5 +87,6 @@ fn skip_harmless(parameters: &mut Parameters) -> Result<()> {
     }
     parameters.choice("formality", &[("default", ()), ("prefer_more", ()), ("prefer_less", ())])?;
     parameters.choice("tag_handling_version", &[("v1", ()), ("v2", ())])?;
+    parameters.choice("customizations.on_no_match", &[("fail", ())])?;
     Ok(())
 }
