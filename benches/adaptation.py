@@ -16,6 +16,7 @@ SCENARIOS = {
     "IO": ("t", "s"),
     "I": ("t", ""),
     "I, source": ("s", ""),
+    "none": ("", ""),
 }
 HIDDEN = 2000
 
@@ -32,6 +33,10 @@ class Trial:
         for domain in domains:
             for lang in inside:
                 server.upload(domain, f"lang={lang}&adapt=false", data.lines(domain, "mono", lang, pair))
+
+    def upload_parallel(self, domain: str, name: str) -> None:
+        sides = (self.data.lines(domain, name, lang) for lang in ("en", "de"))
+        self.server.upload(domain, "name=parallel.tsv&adapt=false", ["\t".join(both) for both in zip(*sides)])
 
     def adapt(self, domains: list[str], **settings: Any) -> Any:
         job = self.server.post("/v1/jobs", domains=domains, pairs=[self.pair], activate=False, **settings)
@@ -74,12 +79,19 @@ def scenarios(data: Data) -> None:
         run_one(data, f"{scenario}, `sun`", "office", "en-de", scenario, recipe="sun")
     with Server() as server:
         trial = Trial(server, data, "en-de", "IIOO", ["office"])
-        sides = (data.lines("general", "parallel", lang) for lang in ("en", "de"))
-        server.upload("general", "name=parallel.tsv", ["\t".join(both) for both in zip(*sides)])
+        trial.upload_parallel("general", "parallel")
         trial.report("IIOO, `s4`, with general parallel text", "office", trial.adapt(["office"], recipe="s4"))
+    parallel_alone(data)
     run_one(data, "I, source, de-en", "office", "de-en", "I, source")
     for domain in ("office", "covid"):
         run_one(data, f"IIOO, en-fr, {domain}", domain, "en-fr", "IIOO")
+
+
+def parallel_alone(data: Data) -> None:
+    with Server() as server:
+        trial = Trial(server, data, "en-de", "none", [])
+        trial.upload_parallel("office", "dev")
+        trial.report("The development set's pairs alone", "office", trial.adapt(["office"]))
 
 
 def joint(data: Data) -> None:

@@ -110,6 +110,15 @@ fn the_default_recipe_uses_source_text_beside_a_few_translations() {
 }
 
 #[test]
+fn the_default_recipe_replays_everyday_text_beside_translations_alone() {
+    let setup = Setup::new().with("en-de", true, &parallel());
+    let mut task = setup.task();
+    (task.goals[0].pair, task.goals[0].back_translator) = ("en-de".parse().unwrap(), None);
+    let sentences = run(task).report.goals[0].sentences;
+    assert!(sentences.parallel > 0 && sentences.general > 0, "{sentences:?}");
+}
+
+#[test]
 fn a_round_trip_is_back_translation_of_the_models_own_translations() {
     let learnt = |lang, text: &str, kind| {
         let setup = Setup::new().with(lang, true, text);
