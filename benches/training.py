@@ -4,7 +4,19 @@ import random
 from dataclasses import dataclass
 from typing import Any
 
-from common import DEVICE, ON_GPU, PROMPTS, T5_SMALL, Data, compare, header, row, run_library_benchmark, timed, tokenizer
+from common import (
+    DEVICE,
+    ON_GPU,
+    PROMPTS,
+    T5_SMALL,
+    Data,
+    compare,
+    header,
+    row,
+    run_library_benchmark,
+    timed,
+    tokenizer,
+)
 
 # Steps that are not timed, since a GPU loads its kernels on first use.
 WARM_UP = 10 if ON_GPU else 0
@@ -90,7 +102,9 @@ def train_with_pytorch(precision: str, batches: list[Batch], held_out: list[Batc
 def run(data: Data) -> None:
     batches = make_batches(data)
     training, held_out = batches[: WARM_UP + STEPS], batches[WARM_UP + STEPS :][:6]
-    precision = min(PRECISIONS, key=lambda it: train_with_pytorch(it, training[: 2 * WARM_UP + 4], held_out[:1]).seconds)
+    precision = min(
+        PRECISIONS, key=lambda it: train_with_pytorch(it, training[: 2 * WARM_UP + 4], held_out[:1]).seconds
+    )
     theirs = train_with_pytorch(precision, training, held_out)
     work = {"model": T5_SMALL, "device": DEVICE, "rank": RANK, "rate": RATE, "warm_up": WARM_UP}
     ours = Result(**run_library_benchmark({"train": work | {"batches": training, "held_out": held_out}}))

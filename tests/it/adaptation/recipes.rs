@@ -301,12 +301,12 @@ fn a_faulty_recipe_names_its_fault() {
 #[test]
 fn a_blend_is_that_share_of_the_way_and_the_next_stage_goes_on_from_it() {
     let setup = Setup::new().with("de-en", true, &parallel());
-    let ups = |blend, has_second_stage| {
+    let ups = |blend, has_second_stage: bool| {
         let mut recipe = recipe("", "steps = 9", 0.02, "{kind = 'supervised'}");
         let mut next_to_nothing = recipe.stages[0].clone();
         next_to_nothing.mixes[0].learning_rate = 1e-7;
         recipe.stages[0].mixes[0].blend = blend;
-        recipe.stages.extend(Some(next_to_nothing).filter(|_| has_second_stage));
+        recipe.stages.extend(has_second_stage.then_some(next_to_nothing));
         let adapter = run(Task { recipe, ..setup.task() }).adapter;
         adapter.changes().values().flat_map(|change| change.up.clone()).collect::<Vec<_>>()
     };
