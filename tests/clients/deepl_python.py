@@ -35,7 +35,7 @@ class DeepL(unittest.TestCase):
         before = client.get_usage()
         translate(GERMAN, source_lang="DE", target_lang="EN-US")
         translate(using=deepl.DeepLClient(MEDICAL_KEY, server_url=URL))
-        self.assertFalse(before.any_limit_reached)
+        self.assertFalse(before.any_character_limit_reached)
         self.assertEqual(client.get_usage().character.count, before.character.count + len(GERMAN))
 
     def test_reaches_a_domain_by_key_or_url(self) -> None:

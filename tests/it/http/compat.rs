@@ -70,7 +70,6 @@ fn a_bad_request_gets_its_protocols_error() {
         ("/v2/glossaries", "name=a&source_lang=en&target_lang=ja&entries=a%09b", 400, "en-ja"),
         ("/v2/glossaries", "name=a&source_lang=en&target_lang=de&entries=a%09b%09c", 400, "row 1"),
         ("/domains/absent/v2/usage", "", 404, "absent"),
-        ("/domains/v2/usage", "", 404, "slash"),
         ("/v2/translate", "text=Hi&target_lang=DE&customizations=none", 400, "JSON object"),
         ("/translate", "q=Hi&target=de&domain=law", 400, "domain is not supported"),
         ("/translate", "q=Hi&target=German", 400, "German"),
@@ -83,6 +82,7 @@ fn a_bad_request_gets_its_protocols_error() {
         assert!(reply.json(status)[field].as_str().unwrap().contains(cause), "{}", reply.text(status));
         assert_eq!(reply.headers["content-type"], "application/json");
     }
+    server.get("/domains/v2/usage").problem(404, "unknown_route", "slash");
     server.assert_stores_nothing();
 }
 
